@@ -1,0 +1,1 @@
+"""Generalized linear models with R's formulas, tables and numbers."""

@@ -1,0 +1,104 @@
+"""Errors, warnings, and the phrases that their messages share."""
+
+import difflib
+import os
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+from itertools import islice
+from numbers import Real
+from types import FrameType
+
+_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+_LONGEST_ITEM = 60
+
+
+class GlmlabError(Exception):
+    """The base of every error that glmlab raises.
+
+    >>> try:
+    ...     gl.glm("Failure ~ Launch", gl.datasets.load("challenger"), "binomial")
+    ... except gl.GlmlabError as error:
+    ...     print(error)
+    There is no column 'Launch' in the data. Did you mean 'LaunchT'?
+    """
+
+
+class FormulaError(GlmlabError):
+    """The formula cannot be read."""
+
+
+class DataError(GlmlabError):
+    """The data cannot be used as they stand."""
+
+
+class ArgumentError(GlmlabError):
+    """An argument is not one that the function can work with."""
+
+
+class ConvergenceError(GlmlabError):
+    """The search for the estimates did not settle."""
+
+
+class GlmlabWarning(UserWarning):
+    """The base of every warning that glmlab gives.
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=gl.GlmlabWarning):
+    ...     fit = gl.glm("y ~ x", {"x": [1, 2, 3, 4], "y": [0, 0, 1, 1]}, "binomial")
+    """
+
+
+class SeparationWarning(GlmlabWarning):
+    """Some estimates are infinite, because the predictors split the outcomes perfectly."""
+
+
+def warn(message: str, category: type[GlmlabWarning] = GlmlabWarning) -> None:
+    """Warn at the user's own line, however deep in glmlab the cause was found."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def listing(items: Iterable[object], most: int = 6, total: int | None = None) -> str:
+    """Quote the first few items: `'a', 'b' and 3 more`."""
+    shown = list(items) if total is None else list(islice(items, most))
+    rest = (len(shown) if total is None else total) - len(shown[:most])
+    text = ", ".join(_quoted(item) for item in shown[:most])
+    return f"{text} and {rest:,} more" if rest > 0 else text
+
+
+def _quoted(item: object) -> str:
+    if not isinstance(item, str):
+        return str(item)
+    return repr(item[:_LONGEST_ITEM] + "..." if len(item) > _LONGEST_ITEM else str(item))
+
+
+def spelling_hint(word: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists the names when none is near."""
+    names = list(known)
+    folded = {name.casefold(): name for name in names}
+    nearest = difflib.get_close_matches(str(word).casefold()[:200], folded, n=1)
+    if nearest:
+        return f"Did you mean {folded[nearest[0]]!r}?"
+    return f"Choose from {listing(names, most=12)}." if names else "There are none to choose from."
+
+
+def choose(what: str, value: object, known: Collection[str]) -> str:
+    """The option in `known` that `value` names, in any letter case, or an error with a hint."""
+    if isinstance(value, str):
+        for name in known:
+            if name.casefold() == value.casefold():
+                return name
+    raise ArgumentError(f"{_quoted(value)} is not a known {what}. {spelling_hint(value, known)}")
+
+
+def check_level(level: object) -> float:
+    """A confidence level, as a float strictly between 0 and 1."""
+    if isinstance(level, Real) and 0 < float(level) < 1:
+        return float(level)
+    raise ArgumentError(
+        f"level={level!r} is not a confidence level. Give a number between 0 and 1, such as 0.95."
+    )
