@@ -14,7 +14,7 @@ class Progress(Generic[Item]):
     """Counts steps, and hands them to tqdm once the work has proved slow."""
 
     def __init__(self, items: Iterable[Item], description: str, total: int | None) -> None:
-        self._items, self._description, self._total = items, description, total
+        self._items, self._description, self.total = items, description, total
         self._done = 0
         self._due = monotonic() + _DELAY_SECONDS
         self._bar: Any = None
@@ -49,7 +49,7 @@ class Progress(Generic[Item]):
 
         screen: Any = _NotebookLine() if in_notebook else sys.stderr
         return tqdm(
-            desc=self._description, total=self._total, initial=self._done, leave=False, file=screen
+            desc=self._description, total=self.total, initial=self._done, leave=False, file=screen
         )
 
 
