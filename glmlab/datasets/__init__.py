@@ -30,7 +30,7 @@ def load(name: str) -> pd.DataFrame:
         file = fetch(**entry["download"])
     else:
         file = bundled_folder("datasets") / f"{name}.csv"
-    frame = pd.read_csv(file, sep=entry.get("separator", ","), float_precision="round_trip")
+    frame = pd.read_csv(file, sep=entry.get("separator", ","))
     for column, levels in entry.get("levels", {}).items():
         frame[column] = pd.Categorical(frame[column], categories=levels)
     return frame

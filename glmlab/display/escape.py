@@ -54,7 +54,7 @@ def _latex_character(character: str) -> str:
         return " "
     if character.isascii() and character.isprintable():
         return character
-    base, *accents = unicodedata.normalize("NFD", character)
+    base, *accents = list(unicodedata.normalize("NFD", character))
     if not accents or not all(accent in ACCENTS for accent in accents):
         return f"{{[}}U+{ord(character):04X}{{]}}"
     written = _latex_character(base)

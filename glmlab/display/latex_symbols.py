@@ -8,7 +8,7 @@ def _pairs(table: str) -> dict[str, str]:
 
 _TEXT = _pairs(r"""
     &\& %\% $\$ #\# _\_ {\{ }\} [{[} ]{]} *{*}
-    \\textbackslash{} ^\textasciicircum{} ~\textasciitilde{} `\textasciigrave{}
+    \\textbackslash{} ^\textasciicircum{} `\textasciigrave{}
     <\textless{} >\textgreater{} |\textbar{} "\texttt{"}
     ß\ss{} æ\ae{} Æ\AE{} œ\oe{} Œ\OE{} ø\o{} Ø\O{} ł\l{} Ł\L{} ı\i{}
     –\textendash{} —\textemdash{} …\ldots{} ¡\textexclamdown{} ¿\textquestiondown{}
@@ -26,7 +26,7 @@ _MATHEMATICS = _pairs(r"""
     Γ\Gamma Δ\Delta Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma Υ\Upsilon Φ\Phi Ψ\Psi Ω\Omega
     ≥\geq ≤\leq ≠\neq ≈\approx ≡\equiv ∼\sim ±\pm ×\times ÷\div −- ·\cdot •\bullet ∞\infty
     √\surd ∑\sum ∂\partial ∈\in →\rightarrow ←\leftarrow ↑\uparrow ↓\downarrow ⇒\Rightarrow
-    °^\circ ′^\prime ⁰^0 ¹^1 ²^2 ³^3 ⁴^4 ⁵^5 ⁶^6 ⁷^7 ⁸^8 ⁹^9 ⁻^- ⁺^+
+    ~\sim °^\circ ′^\prime ⁰^0 ¹^1 ²^2 ³^3 ⁴^4 ⁵^5 ⁶^6 ⁷^7 ⁸^8 ⁹^9 ⁻^- ⁺^+
     ₀_0 ₁_1 ₂_2 ₃_3 ₄_4 ₅_5 ₆_6 ₇_7 ₈_8 ₉_9
 """)
 

@@ -25,7 +25,7 @@ def _footnotes(grid: Grid) -> list[str]:
 
 
 def render_html(grid: Grid) -> str:
-    lines = ['<div class="glmlab-table tex2jax_ignore mathjax_ignore">']
+    lines = ['<div class="glmlab-table tex2jax_ignore mathjax_ignore" style="margin-bottom:1em">']
     if title := [escape_html(line) for line in _title_lines(grid)]:
         lines.append("<p>" + "<br>".join([f"<strong>{title[0]}</strong>", *title[1:]]) + "</p>")
     headings = _html_row(grid, [column.heading for column in grid.columns], "th")

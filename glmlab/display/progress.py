@@ -3,23 +3,21 @@
 import sys
 from collections.abc import Iterable, Iterator, Sized
 from time import monotonic
-from typing import Any, Generic, Self, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any, Self
 
 _DELAY_SECONDS = 2.0
 
 
-class Progress(Generic[Item]):
+class Progress:
     """Counts steps, and hands them to tqdm once the work has proved slow."""
 
-    def __init__(self, items: Iterable[Item], description: str, total: int | None) -> None:
+    def __init__(self, items: Iterable[Any], description: str, total: int | None) -> None:
         self._items, self._description, self.total = items, description, total
         self._done = 0
         self._due = monotonic() + _DELAY_SECONDS
         self._bar: Any = None
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[Any]:
         with self:
             for item in self._items:
                 yield item
@@ -75,8 +73,8 @@ class _NotebookLine:
 
 
 def progress(
-    iterable: Iterable[Item] | None = None, *, description: str, total: int | None = None
-) -> Progress[Item]:
+    iterable: Iterable[Any] | None = None, *, description: str, total: int | None = None
+) -> Progress:
     """Show a bar after two seconds of work, in a terminal or a notebook, and clear it at the end.
 
     >>> [term for term in progress(["age", "sex"], description="Dropping terms")]
