@@ -1,6 +1,7 @@
 """The Table type, R's number formats, escaping and progress bars."""
 
 from glmlab.display.escape import escape_html, escape_latex, escape_markdown, escape_plot_label
+from glmlab.display.hypothesis import HypothesisTest
 from glmlab.display.numbers import (
     format_number,
     format_numbers,
@@ -12,6 +13,7 @@ from glmlab.display.progress import progress
 from glmlab.display.table import Table
 
 __all__ = [
+    "HypothesisTest",
     "Table",
     "escape_html",
     "escape_latex",

@@ -1,0 +1,60 @@
+"""Settles which levels a factor has in a model, and refuses factors that cannot be meant."""
+
+from collections import Counter
+from dataclasses import replace
+
+from glmlab import limits
+from glmlab.design.collation import sort_levels
+from glmlab.design.memory import Memory
+from glmlab.design.misread import check_text, numbers_as_text
+from glmlab.design.values import Factor
+from glmlab.errors import DataError, listing
+
+_IDENTIFIER_SHARE = 0.9
+
+
+def settle_levels(memory: Memory, factor: Factor, small_identifiers: bool = False) -> Factor:
+    """Drop the levels that no row has, and put plain text in R's order."""
+    label, declared = memory.label, factor.declared
+
+    def measure() -> dict[str, int]:
+        return dict(zip(factor.levels, factor.counts().tolist(), strict=True))
+
+    def merge(parts: list[dict[str, int]]) -> list[str]:
+        total = Counter(parts[0])
+        for part in parts[1:]:
+            total.update(part)
+        counts = {level: count for level, count in total.items() if count}
+        _check_count(label, counts, declared, small_identifiers)
+        if declared:
+            return list(counts)
+        check_text(label, counts)
+        return sort_levels(counts)
+
+    return replace(factor.with_levels(memory.learn("used", measure, merge)), declared=True)
+
+
+def _check_count(label: str, counts: dict[str, int], declared: bool, small: bool) -> None:
+    rows, levels = sum(counts.values()), len(counts)
+    if levels == 1:
+        raise DataError(
+            f"{label} has only one level, {listing(counts)}, in the rows that are used, so there "
+            "is nothing to compare it with. Leave it out, or check subset= and missing values."
+        )
+    # A small table may well have a row for each level; so many rows of raw outcomes may not.
+    fewest = 5 if small else 101 if declared else 21
+    identifier = levels >= max(fewest, _IDENTIFIER_SHARE * rows)
+    if not identifier and levels <= limits.COLUMNS:
+        return
+    if not declared and (numbers_as_text(label, counts) or levels <= limits.COLUMNS):
+        check_text(label, counts)
+    found = f"{label} has {levels:,} levels in {rows:,} rows ({listing(counts, 3, levels)})"
+    if identifier:
+        raise DataError(
+            f"{found}, so it looks like an identifier, and would get a coefficient for nearly "
+            f"every row. Leave it out; with a . in the formula, write . - {label}."
+        )
+    raise DataError(
+        f"{found}, and the limit is {limits.COLUMNS:,} columns. Leave it out, or merge its "
+        "rarer levels."
+    )

@@ -1,0 +1,186 @@
+"""The marks that a misread or untidy file leaves in a frame, and what mends each."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+
+import pandas as pd
+
+from glmlab.errors import DataError, listing, spelling_hint
+
+_PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_WHOLE_NUMBER = re.compile(r"[-+]?\d+")
+_DATE = re.compile(r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)\b.*")
+_MISSING_MARKS = {"", ".", "..", "?", "??", "-", "--", "—", "–", "*", "na", "n/a", "n.a.", "nan"}
+_MISSING_MARKS |= {"null", "missing", "unknown", "#n/a", "#value!", "#div/0!", "#ref!", "\\n"}
+_REREAD = "Read the file again with pandas.read_csv(..., {})."
+_STRIP = "Take that out and convert, as with pd.to_numeric(data[name].str.replace({!r}, ''))."
+# How numbers are written when pandas leaves them as text, with the mend for each way.
+_DECORATIONS = [
+    (
+        r"[-+]?[1-9]\d{0,2},\d{3}",
+        _REREAD.format("thousands=','") + " If the comma is a decimal comma, use decimal=','.",
+    ),
+    (r"[-+]?\d*,\d+([eE][-+]?\d+)?", _REREAD.format("decimal=','")),
+    (r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?", _REREAD.format("thousands=','")),
+    (r"[-+]?\d{1,3}(\.\d{3})+(,\d*)?", _REREAD.format("thousands='.', decimal=','")),
+    (r"[-+]?\d{1,3}(\s\d{3})+([.,]\d*)?", _REREAD.format("thousands=' '")),
+    (r"[-+]?\d{1,3}(['’]\d{3})+([.,]\d*)?", _REREAD.format('thousands="\'"')),
+    (r"[-+]?[\d.,]+\s?%", _REREAD.format("converters={name: lambda s: float(s.rstrip('% '))}")),
+    (r"[-+]?[$€£¥]\s?-?[\d.,]+|[-+]?[\d.,]+\s?[$€£¥]", _STRIP.format("$")),
+    (r"−[\d.,]+|\([\d.]+\)|[\d.]+-", "Write negative numbers with a plain minus sign in front."),
+]
+_SEPARATORS = {";": "';'", "\t": r"'\t'", "|": "'|'", ",": "','", " ": r"r'\s+'"}
+_INDEX_COLUMN = re.compile(r"Unnamed: \d+|__index_level_\d+__|\s*")
+_MOST_NUMERIC_LABELS = 12
+_MOST_LEVELS_READ = 2_000
+
+
+def _plain_form(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(text.split()).casefold()
+
+
+def missing_column(name: str, frame: pd.DataFrame, where: str = "the data") -> DataError:
+    """The error for a column that is not there, with the likeliest cause."""
+    return DataError(f"There is no column {listing([name])} in {where}. {_cause(name, frame)}")
+
+
+def _cause(name: str, frame: pd.DataFrame) -> str:
+    columns = [column for column in frame.columns if not column.startswith("(")]
+    if name in frame.index.names:
+        return "It is the index: make it a column with data.reset_index()."
+    for column in columns:
+        if _plain_form(column) == _plain_form(name) and column.casefold() != name.casefold():
+            return (
+                f"The column {column!r} differs from it by spaces or invisible characters. "
+                "Tidy the names with data.columns = data.columns.str.strip()."
+            )
+    word = re.compile(rf"(^|[;\t|,\s])[\"']?{re.escape(name)}[\"']?($|[;\t|,\s])")
+    above = [(label, *row) for label, *row in frame.head(20).itertuples()]
+    for position, row in enumerate(above):
+        if any(isinstance(cell, str) and _holds_name(cell, name, word) for cell in row[1:]):
+            return (
+                f"That name is in row {position} of the data, so a title above the header was "
+                f"read as the header. {_REREAD.format(f'skiprows={position + 1}')} "
+                "Count any blank lines too."
+            )
+    for mark, option in _SEPARATORS.items():
+        for column in columns:
+            alone = len(columns) == 1 and (mark != " " or word.search(column))
+            if mark in column and (alone or (mark in ";\t" and word.search(column))):
+                return (
+                    f"The names have run together, as {listing([column])}, so the file was read "
+                    f"with the wrong separator. {_REREAD.format(f'sep={option}')}"
+                )
+    if (
+        len(columns) > 1
+        and sum(map(bool, map(_PLAIN_NUMBER.fullmatch, columns))) > len(columns) / 2
+    ):
+        return (
+            f"The columns are named {listing(columns)}, which look like data. If the file has no "
+            f"header: {_REREAD.format('header=None, names=[...]')}"
+        )
+    spaced = [
+        column for column in columns if _plain_form(re.sub(r"\W", ".", column)) == name.lower()
+    ]
+    if spaced and spaced[0].lower() != name.lower():
+        return f"Did you mean `{spaced[0]}`? Write it with the backticks."
+    return spelling_hint(name, columns)
+
+
+def _holds_name(cell: str, name: str, word: re.Pattern[str]) -> bool:
+    return cell.strip() == name or bool(re.search("[;\t]", cell) and word.search(cell))
+
+
+def check_dot_columns(swept_in: list[str]) -> None:
+    """Refuse row numbers that `.` would turn into a predictor."""
+    for name in swept_in:
+        if _INDEX_COLUMN.fullmatch(name):
+            raise DataError(
+                f"The . in the formula takes in the column {name!r}, which has no name in the "
+                "file and is probably its row numbers, or empty. "
+                f"{_REREAD.format('index_col=0')} Or drop it: data.drop(columns={name!r})."
+            )
+
+
+def numbers_as_text(label: str, counts: Mapping[str, int], needed: bool = False) -> str | None:
+    """Why text looks like misread numbers, and the mend. `needed` says that numbers are due."""
+    cells = [cell for cell, _ in zip(counts, range(_MOST_LEVELS_READ), strict=False)]
+    plain = [cell for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]
+    others = [cell for cell in cells if not _PLAIN_NUMBER.fullmatch(cell)]
+    marks = [cell for cell in others if cell.strip().casefold() in _MISSING_MARKS]
+    mends = {cell: mend for cell in others if (mend := _mend_for(cell))}
+    words = [cell for cell in others if cell not in mends and cell not in marks]
+    numbers = len(plain) + len(mends)
+    if numbers <= len(words) or not numbers:
+        return None
+    problem = f"The column {label!r} looks like numbers, but was read as text"
+    if mends and (not words or numbers > _MOST_NUMERIC_LABELS or needed):
+        # The first way is ambiguous, so any other that the column shows settles it.
+        mend = max(mends.values(), key=lambda found: found != _DECORATIONS[0][1])
+        return f"{problem} because of cells such as {listing(mends)}. {mend}"
+    few_labels = numbers <= _MOST_NUMERIC_LABELS and sum(counts.values()) >= 2 * len(counts)
+    few_labels &= all(map(_WHOLE_NUMBER.fullmatch, plain))
+    # Labels such as "3+" or "<1" extend a scale, where a bare word is a stray.
+    scale = bool(words) and all(re.search(r"\d\s?\+|[<>≤≥]=?\s?\d|\d-\d", word) for word in words)
+    scale &= numbers <= _MOST_NUMERIC_LABELS
+    if not needed and (few_labels or scale) and label not in words and (words or not marks):
+        return None
+    if label in words:
+        return f"{problem}, because the header is repeated among the rows. Remove those rows."
+    if others:
+        return (
+            f"{problem} because of {listing(others)}. Correct those cells, or if they stand for "
+            f"missing values: {_REREAD.format(f'na_values={others[:6]!r}')}"
+        )
+    return (
+        f"{problem}: {listing(plain)}. Convert it with pd.to_numeric, read it without "
+        "dtype=str, or write as.numeric() around it."
+    )
+
+
+def _mend_for(cell: str) -> str | None:
+    return next((m for pattern, m in _DECORATIONS if re.fullmatch(pattern, cell.strip())), None)
+
+
+def check_text(label: str, counts: Mapping[str, int]) -> None:
+    """Refuse plain text that is unlikely to be the categories that it would be taken for."""
+    if problem := numbers_as_text(label, counts) or _untidy_levels(label, counts):
+        raise DataError(
+            f"{problem} If these really are the categories, write factor({label}) or make the "
+            "column a Categorical."
+        )
+
+
+def _untidy_levels(label: str, counts: Mapping[str, int]) -> str | None:
+    levels = [level for level, _ in zip(counts, range(_MOST_LEVELS_READ), strict=False)]
+    if all(map(_DATE.fullmatch, levels)):
+        return (
+            f"The column {label!r} holds dates as text, such as {listing(levels[:2])}. Convert "
+            f"it with pd.to_datetime, and write as.numeric({label}) for a trend per day."
+        )
+    if blank := [level for level in levels if not level.strip()]:
+        return (
+            f"The column {label!r} has blank cells, which would count as a category. "
+            f"If they are missing values: {_REREAD.format(f'na_values={blank!r}')}"
+        )
+    spellings = defaultdict(list)
+    for level in levels:
+        spellings[_plain_form(level)].append(level)
+    if not (clashes := [group for group in spellings.values() if len(group) > 1]):
+        return None
+    found = "; ".join(
+        " and ".join(map(repr if len(set(map(_composed, group))) == len(group) else ascii, group))
+        for group in clashes[:6]
+    )
+    return (
+        f"The column {label!r} has levels that differ only by letter case, spaces or Unicode "
+        f"form: {found}. Make them one with "
+        f"data[{label!r}].str.normalize('NFKC').str.strip().str.lower()."
+    )
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,79 @@
+"""New data, worked out with what the transforms learned when the model was fitted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from glmlab.design.coding import Design
+from glmlab.design.evaluate import Evaluator
+from glmlab.design.factors import check_known_levels, to_text
+from glmlab.design.frame import (
+    Evaluated,
+    as_numbers,
+    as_variable,
+    check_defined,
+    evaluate_column,
+    total_offset,
+    union,
+)
+from glmlab.design.matrix import ModelMatrix
+from glmlab.design.memory import Memory
+from glmlab.design.request import Request, array_column
+from glmlab.design.values import Basis, Factor, Variable, take
+from glmlab.errors import DataError
+from glmlab.formula.nodes import Name
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """The complete rows of new data. `complete` marks them, or is None if all are."""
+
+    index: pd.Index
+    complete: np.ndarray | None
+    x: ModelMatrix
+    offset: np.ndarray | None
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """A value for each complete row, laid out over all the rows with NaN for the others."""
+        if self.complete is None:
+            return values
+        result = np.full(len(self.index), np.nan)
+        result[self.complete] = values
+        return result
+
+
+def read_new_rows(data: pd.DataFrame, design: Design, request: Request, memory: Memory) -> NewRows:
+    formula = design.formula
+    evaluator = Evaluator(data, memory.for_new_data(), "the new data")
+    nodes = [formula.variables[label] for label in formula.offsets]
+    if node := request.arguments.get("offset"):
+        if node == Name(array_column("offset")) and array_column("offset") not in data.columns:
+            raise DataError(
+                "The offset was given as an array, so its value for new rows is unknown. Refit "
+                'with it as an expression, such as offset="log(exposure)".'
+            )
+        nodes.append(node)
+    offsets = [evaluate_column(evaluator, node) for node in nodes]
+    found = {
+        label: evaluate_column(evaluator, formula.variables[label]) for label in formula.predictors
+    }
+    missing = union(part.missing for part in [*found.values(), *offsets])
+    for part in [*found.values(), *offsets]:
+        check_defined(part, data.index, missing)
+    complete = None if missing is None else ~missing
+    variables = {
+        label: take(_as_fitted(label, part, design.shapes[label], data.index), complete)
+        for label, part in found.items()
+    }
+    count = len(data) if complete is None else int(complete.sum())
+    x = design.matrix(variables, count)
+    return NewRows(data.index, complete, x, total_offset(offsets, complete))
+
+
+def _as_fitted(label: str, found: Evaluated, shape: Variable, index: pd.Index) -> Variable:
+    if isinstance(shape, Factor):
+        factor = to_text(found.value, label)
+        check_known_levels(label, factor, shape.levels, index)
+        return factor.with_levels(shape.levels)
+    return as_variable(found) if isinstance(shape, Basis) else as_numbers(found, "The model")

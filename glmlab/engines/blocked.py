@@ -1,0 +1,122 @@
+"""The blocked engine: iteratively reweighted least squares, one pass over the rows a step."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from glmlab.display import progress
+from glmlab.engines.aliasing import Rank, find_rank, solve_upper
+from glmlab.engines.estimate import Control, Estimate
+from glmlab.engines.least_squares import Sweep, sweep
+from glmlab.engines.rows import Rows, RowSource
+from glmlab.families.family import Family
+
+_MOST_HALVINGS = 60
+
+
+class Opening(NamedTuple):
+    """The first pass of a fit, which also shows which columns are aliased."""
+
+    rows: RowSource
+    """Without the aliased columns."""
+    rank: Rank
+    start: np.ndarray | None
+    deviance: float
+
+
+class Attempt(NamedTuple):
+    estimate: Estimate
+    steady: bool
+    """Whether the deviance fell at every step."""
+    lowest: float
+
+
+def _deviance(family: Family, block: Rows, eta: np.ndarray, mu: np.ndarray) -> float:
+    if not family.is_valid(eta, mu):
+        return np.inf
+    return block.sum(family.unit_deviance(block.y, mu), weighted=True)
+
+
+def deviance_at(rows: RowSource, family: Family, coefficients: np.ndarray) -> float:
+    """The deviance, which is not finite if some mean is outside the family's range."""
+
+    def work(block: Rows) -> float:
+        eta = block.eta(coefficients)
+        return _deviance(family, block, eta, family.mean(eta))
+
+    return rows.total(work)
+
+
+def scoring(family: Family, block: Rows, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The least-squares problem whose solution is the next step."""
+    mu = family.mean(eta)
+    return *family.working(block.y, eta, mu, block.mass), _deviance(family, block, eta, mu)
+
+
+def starting_eta(family: Family, block: Rows) -> np.ndarray:
+    mu = family.starting_mean(block.y, block.prior)
+    # statsmodels' log link would quietly take a mean below zero as a tiny one.
+    return family.linear(np.where(mu > 0, mu, np.nan) if family.link == "log" else mu)
+
+
+def _first_scoring(
+    family: Family, block: Rows, offset: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    eta = starting_eta(family, block)
+    weights, residuals, deviance = scoring(family, block, eta)
+    return weights, residuals + (eta - offset), deviance
+
+
+def open_fit(rows: RowSource, family: Family, start: np.ndarray | None) -> Opening | None:
+    """None if the fit cannot start from there."""
+    at = np.zeros(rows.x.n_columns) if start is None else start
+    deviance, triangle = sweep(
+        rows, at, partial(_first_scoring if start is None else scoring, family)
+    )
+    if triangle is None:
+        return None
+    rank = find_rank(triangle)
+    if len(rank.kept) < len(at):
+        rows = rows.map(partial(Rows.select, columns=rank.kept))
+        at = (at - rank.null_space @ np.delete(at, rank.kept))[rank.kept]
+    return Opening(rows, rank, None if start is None else at, deviance)
+
+
+def iterate(opening: Opening, family: Family, control: Control, descend: bool) -> Attempt | None:
+    """Take R's steps. With `descend`, also halve a step that raises the deviance."""
+    rows, rank, current, deviance = opening
+    triangle: np.ndarray | None = rank.triangle
+    steady, lowest = True, np.inf if current is None else deviance
+
+    def evaluate(coefficients: np.ndarray, with_next_step: bool) -> Sweep:
+        if with_next_step:
+            return sweep(rows, coefficients, partial(scoring, family))
+        return Sweep(deviance_at(rows, family, coefficients), None)
+
+    for iteration in progress(iter(range(1, control.max_iter + 1)), description="Fitting"):
+        if triangle is None and current is not None:
+            triangle = evaluate(current, True).triangle
+        if triangle is None:
+            return None
+        upper, right = triangle[:, :-1], triangle[:, -1]
+        previous, step = current, solve_upper(upper, right)
+        current = step if previous is None else previous + step
+        # The deviance should fall by right @ right; a step that ends the fit needs no successor.
+        likely_last = previous is not None and control.has_converged(right @ right, deviance)
+        found, triangle = evaluate(current, not likely_last)
+        ceiling = deviance + control.tol * (abs(deviance) + 0.1) / 2 if descend else np.inf
+        halvings = 0
+        while not (np.isfinite(found) and found <= ceiling):
+            if previous is None or (halvings := halvings + 1) > _MOST_HALVINGS:
+                return None
+            current = (current + previous) / 2
+            found, triangle = evaluate(current, False)
+        converged = control.has_converged(found - deviance, found)
+        steady &= (previous is None or found < deviance or converged) and not halvings
+        deviance, lowest = found, min(lowest, found)
+        if converged or iteration == control.max_iter:
+            estimate = Estimate.of(rank, current, previous, upper, deviance, iteration, converged)
+            return Attempt(replace(estimate, halved=halvings > 0), steady, lowest)
+    return None

@@ -1,0 +1,1 @@
+"""What R adds to statsmodels' families: starting values, bounds, likelihoods, valid responses."""

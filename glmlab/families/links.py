@@ -1,0 +1,57 @@
+"""statsmodels' links, with the bounds that R puts on them to keep a fit finite."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from statsmodels.genmod.families import links
+
+EPSILON = float(np.finfo(float).eps)
+_LARGEST_EXPONENT = 300.0
+
+
+@dataclass(frozen=True)
+class Link:
+    function: links.Link
+    least_mean: float = -np.inf
+    most_mean: float = np.inf
+    calm: tuple[float, float] = (-np.inf, np.inf)
+    """The linear predictors between which no bound has any effect."""
+    jump: float = np.inf
+    """R sends a logit beyond 30 straight to its bound."""
+    positive: bool = False
+    """Whether the linear predictor must be above zero."""
+
+    def is_calm(self, eta: np.ndarray) -> bool:
+        low, high = self.calm
+        return low == -np.inf or (eta.min(initial=0) > low and eta.max(initial=0) < high)
+
+    def _tamed(self, eta: np.ndarray) -> np.ndarray:
+        if self.jump < np.inf:
+            return np.where(np.abs(eta) > self.jump, np.copysign(np.log(EPSILON), eta), eta)
+        return np.minimum(eta, _LARGEST_EXPONENT) if type(self.function) is links.CLogLog else eta
+
+    def mean(self, eta: np.ndarray) -> np.ndarray:
+        if self.is_calm(eta):
+            return self.function.inverse(eta)
+        with np.errstate(over="ignore"):
+            return np.clip(self.function.inverse(self._tamed(eta)), self.least_mean, self.most_mean)
+
+    def slope(self, eta: np.ndarray) -> np.ndarray:
+        """The derivative of the mean by the linear predictor."""
+        if self.is_calm(eta):
+            return self.function.inverse_deriv(eta)
+        with np.errstate(over="ignore"):
+            return np.maximum(self.function.inverse_deriv(self._tamed(eta)), EPSILON)
+
+
+LINKS = {
+    "logit": Link(links.Logit(), EPSILON, 1 - EPSILON, (-15, 15), jump=30),
+    "probit": Link(links.Probit(), EPSILON, 1 - EPSILON, (-5.5, 5.5)),
+    "cloglog": Link(links.CLogLog(), EPSILON, 1 - EPSILON, (-15, 2.7)),
+    "cauchit": Link(links.Cauchy(), EPSILON, 1 - EPSILON, (-1e6, 1e6)),
+    "log": Link(links.Log(), EPSILON, calm=(-30, _LARGEST_EXPONENT)),
+    "identity": Link(links.Identity()),
+    "sqrt": Link(links.Sqrt(), positive=True),
+    "inverse": Link(links.InversePower()),
+    "1/mu^2": Link(links.InverseSquared(), positive=True),
+}

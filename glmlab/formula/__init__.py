@@ -1,0 +1,1 @@
+"""From the text of an R formula to its terms. Nothing here sees data."""

@@ -1,0 +1,3 @@
+"""Tests, intervals and effects. Numbers only."""
+
+__all__: list[str] = []

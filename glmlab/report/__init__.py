@@ -1,0 +1,3 @@
+"""Presents what was computed: tidy frames, comparisons, equations and sentences."""
+
+__all__: list[str] = []

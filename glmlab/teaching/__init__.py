@@ -1,0 +1,1 @@
+"""Small functions for lessons: odds, grouped data and the likelihood of a guess."""
