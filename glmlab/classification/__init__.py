@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""How well a model predicts, as numbers."""
+
+from glmlab.classification.confusion import classify
+from glmlab.classification.curves import calibration, roc
+
+__all__ = ["calibration", "classify", "roc"]

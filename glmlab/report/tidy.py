@@ -6,6 +6,7 @@ import pandas as pd
 
 from glmlab.design.request import user_columns
 from glmlab.design.sources import as_frame, is_partitioned
+from glmlab.diagnostics.r_squared import r_squared
 from glmlab.errors import choose
 from glmlab.inference.intervals import coefficient_limits, interval_method
 from glmlab.inference.ratios import ratio_columns
@@ -38,7 +39,10 @@ def tidy(
 
 @analysis
 def glance(fit: Fit) -> pd.DataFrame:
-    """One row that describes the whole fit.
+    """One row that describes the whole fit: broom's columns, then three pseudo R-squared values.
+
+    `r2_mcfadden` and `r2_nagelkerke` are for the binomial, Poisson and negative binomial families,
+    and `r2_tjur` for yes-or-no outcomes. Each is NaN elsewhere.
 
     >>> fit = gl.glm("Failure ~ LaunchT", gl.datasets.load("challenger"), "binomial")
     >>> gl.glance(fit)[["null_deviance", "deviance", "aic", "nobs"]].round(2)
@@ -55,7 +59,7 @@ def glance(fit: Fit) -> pd.DataFrame:
         "df_residual": fit.df_residual,
         "nobs": fit.nobs,
     }
-    return pd.DataFrame([row])
+    return pd.DataFrame([row | r_squared(fit)])
 
 
 @analysis

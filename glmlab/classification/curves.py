@@ -1,0 +1,213 @@
+"""A classifier over all thresholds: the ROC and precision-recall curves, and calibration."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlab.classification.scores import (
+    Scores,
+    as_counts,
+    check_whole,
+    exact_interval,
+    outcome_labels,
+    read_scores,
+    source_note,
+)
+from glmlab.display import Table
+from glmlab.errors import ArgumentError, DataError
+from glmlab.model.fit import Fit, analysis
+from glmlab.model.predict import normal_quantile
+
+MOST_BINS = 10_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Roc:
+    """What `roc` returns.
+
+    `curve` has a row for each threshold that gives other predictions, rising from 0 to 1:
+    `threshold`, `sensitivity` (recall), `specificity`, `precision`, `npv`, `accuracy`, `f1`,
+    `tp`, `fp`, `tn` and `fn`.
+
+    >>> fit = gl.glm("Failure ~ LaunchT", gl.datasets.load("challenger"), "binomial")
+    >>> gl.roc(fit).curve[["threshold", "sensitivity", "specificity"]].iloc[-1].tolist()
+    [1.0, 0.0, 1.0]
+    """
+
+    auc: float
+    auc_ci: tuple[float, float]
+    level: float
+    average_precision: float
+    brier: float
+    log_loss: float
+    prevalence: float
+    """The share of trials that are successes."""
+    curve: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def best_threshold(self, cost_fp: float | None = None, cost_fn: float | None = None) -> float:
+        """The threshold with the largest Youden index, or the least cost. Ties go to the lowest.
+
+        The costs are those of one false positive and one false negative. One left out is 1.
+
+        >>> fit = gl.glm("Failure ~ LaunchT", gl.datasets.load("challenger"), "binomial")
+        >>> found = gl.roc(fit)
+        >>> round(found.best_threshold(), 2), round(found.best_threshold(cost_fn=20), 2)
+        (0.46, 0.11)
+        """
+        curve = self.curve
+        if cost_fp is not None or cost_fn is not None:
+            loss = _cost("cost_fp", cost_fp) * curve["fp"] + _cost("cost_fn", cost_fn) * curve["fn"]
+        elif math.isnan(self.auc):
+            raise DataError("Youden's index needs both outcomes, and these data have only one.")
+        else:
+            loss = 2 - curve["sensitivity"] - curve["specificity"]
+        return float(curve["threshold"][loss <= loss.min() * (1 + 1e-12)].iloc[0])
+
+    def to_table(self) -> Table:
+        """The summary figures as a `Table`, for export.
+
+        >>> fit = gl.glm("Failure ~ LaunchT", gl.datasets.load("challenger"), "binomial")
+        >>> list(gl.roc(fit).to_table().index)
+        ['auc', 'average_precision', 'brier', 'log_loss']
+        """
+        names, rest = ["auc", "average_precision", "brier", "log_loss"], [np.nan] * 3
+        (low, high), half = self.auc_ci, 50 * self.level
+        return Table(
+            {
+                "estimate": [getattr(self, name) for name in names],
+                "conf_low": [low, *rest],
+                "conf_high": [high, *rest],
+            },
+            names,
+            row_name="metric",
+            title="ROC analysis, with DeLong's interval for the AUC\n",
+            headers={"conf_low": f"{50 - half:g} %", "conf_high": f"{50 + half:g} %"},
+            notes=self.notes,
+        )
+
+    def __repr__(self) -> str:
+        return repr(self.to_table())
+
+    def _repr_html_(self) -> str:
+        return self.to_table().to_html()
+
+
+def _cost(name: str, cost: object) -> float:
+    if cost is None:
+        return 1.0
+    if isinstance(cost, Real) and 0 <= float(cost) < math.inf:
+        return float(cost)
+    raise ArgumentError(f"{name}={cost!r} must be a finite number, zero or more, such as 5.")
+
+
+@analysis
+def roc(fit: Fit, data: Any = None, level: float = 0.95) -> Roc:
+    """The ROC curve, its area with DeLong's interval, and scores for the probabilities.
+
+    Grouped data count trials. `data` holds other rows to score in place of the fitted ones.
+
+    >>> fit = gl.glm("low ~ lwt + smoke + ht", gl.datasets.load("birthwt"), "binomial")
+    >>> found = gl.roc(fit)
+    >>> round(found.auc, 3), [round(limit, 3) for limit in found.auc_ci]
+    (0.68, [0.6, 0.76])
+    """
+    quantile, scores = normal_quantile(level), read_scores(fit, data, "roc")
+    (auc, error), curve = area_and_error(scores), _curve(scores)
+    low, high = np.clip([auc - quantile * error, auc + quantile * error], 0, 1).tolist()
+    successes = float(scores.successes.sum())
+    precision_sum = float(scores.successes @ curve["precision"].to_numpy()[:-1])
+    return Roc(
+        auc,
+        (low, high),
+        float(level),
+        precision_sum / successes if successes else math.nan,
+        scores.brier,
+        scores.log_loss,
+        successes / float(scores.trials.sum()),
+        curve,
+        (*_area_notes(auc, error), *source_note(data)),
+    )
+
+
+def area_and_error(scores: Scores) -> tuple[float, float]:
+    """The AUC and DeLong's standard error, from how each trial ranks among the other outcome's."""
+    yes, no = scores.successes, scores.failures
+    if not (yes.any() and no.any()):
+        return math.nan, math.nan
+    beaten = (np.cumsum(no) - no / 2) / no.sum()
+    beating = 1 - (np.cumsum(yes) - yes / 2) / yes.sum()
+    auc = float(yes @ beaten / yes.sum())
+    if min(yes.sum(), no.sum()) <= 1:
+        return auc, math.nan
+    variance = sum(
+        counts @ (ranks - auc) ** 2 / (counts.sum() - 1) / counts.sum()
+        for counts, ranks in ((yes, beaten), (no, beating))
+    )
+    return auc, math.sqrt(variance)
+
+
+def _area_notes(auc: float, error: float) -> list[str]:
+    if math.isnan(auc):
+        return ["There is no AUC: it compares the two outcomes, and these data have only one."]
+    if math.isnan(error):
+        return ["The AUC has no interval, which needs at least two trials with each outcome."]
+    if error < 1e-12:
+        return ["The interval has no width, and cannot be trusted: all pairs rank the same way."]
+    return []
+
+
+@np.errstate(invalid="ignore")
+def _curve(scores: Scores) -> pd.DataFrame:
+    below, above = scores.probability[:-1], scores.probability[1:]
+    middle = (below + above) / 2
+    thresholds = np.concatenate([[0], np.where(middle < above, middle, below), [1]])
+    fn, tn = (np.append(0, np.cumsum(n)) for n in (scores.successes, scores.failures))
+    tp, fp = (np.append(np.cumsum(n[::-1])[::-1], 0) for n in (scores.successes, scores.failures))
+    columns = {
+        "threshold": thresholds,
+        "sensitivity": tp / (tp + fn),
+        "specificity": tn / (tn + fp),
+        "precision": tp / (tp + fp),
+        "npv": tn / (tn + fn),
+        "accuracy": (tp + tn) / (tp + tn + fp + fn),
+        "f1": 2 * tp / (2 * tp + fp + fn),
+    }
+    counts = dict(zip(("tp", "fp", "tn", "fn"), as_counts([tp, fp, tn, fn]), strict=True))
+    return pd.DataFrame(columns | counts, copy=False)
+
+
+@analysis
+def calibration(fit: Fit, data: Any = None, bins: int = 10, level: float = 0.95) -> Table:
+    """The observed share of successes beside the mean prediction, in bins of about equal size.
+
+    The columns are `trials`, `successes`, `predicted`, `observed`, and the exact interval for
+    `observed`, `conf_low` and `conf_high`. Tied probabilities share a bin, so there may be fewer.
+
+    >>> fit = gl.glm("low ~ lwt + smoke + ht", gl.datasets.load("birthwt"), "binomial")
+    >>> gl.calibration(fit, bins=3)["successes"].tolist()
+    [12, 17, 30]
+    """
+    bins, scores = check_whole("bins", bins, 1, MOST_BINS), read_scores(fit, data, "calibration")
+    distinct = len(scores.probability)
+    found = scores.binned(np.arange(distinct) if distinct <= bins else scores.quantile_bins(bins))
+    low, high = exact_interval(found.successes, found.trials, level)
+    return Table(
+        {
+            "trials": as_counts(found.trials),
+            "successes": as_counts(found.successes),
+            "predicted": found.probability,
+            "observed": found.successes / found.trials,
+            "conf_low": low,
+            "conf_high": high,
+        },
+        np.arange(1, len(low) + 1),
+        row_name="bin",
+        title=f"Calibration: the predicted and the observed share of {outcome_labels(fit)[1]}\n",
+        digits=3,
+        notes=source_note(data),
+    )

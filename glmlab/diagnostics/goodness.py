@@ -1,0 +1,110 @@
+"""Tests of overall fit: deviance, Pearson, and Hosmer and Lemeshow."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from glmlab.classification.curves import MOST_BINS
+from glmlab.classification.scores import check_whole, read_scores
+from glmlab.diagnostics.declining import (
+    NotApplicableError,
+    require_fixed_dispersion,
+    require_grouped,
+    require_spare_df,
+)
+from glmlab.diagnostics.units import used_units
+from glmlab.display import HypothesisTest, Table
+from glmlab.model.fit import Fit, analysis
+from glmlab.model.residuals import residuals_of
+
+_SMALL = 5
+_TINY = 1
+_MOST_SMALL = 0.2
+
+
+@analysis
+def goodness_of_fit(fit: Fit) -> Table:
+    """The deviance and Pearson tests, for counts and for grouped binomial data.
+
+    A small p-value means that the data stray further from the fit than the family allows.
+
+    >>> beetles = gl.datasets.load("beetles")
+    >>> fit = gl.glm("cbind(killed, n - killed) ~ dose", beetles, "binomial")
+    >>> gl.goodness_of_fit(fit).to_frame().round(3).values.tolist()
+    [[11.232, 6.0, 0.081], [10.027, 6.0, 0.124]]
+    """
+    what = "A deviance or Pearson test"
+    require_fixed_dispersion(fit, what)
+    require_grouped(fit, what)
+    require_spare_df(fit, what)
+    statistics, df = np.array([fit.deviance, pearson_statistic(fit)]), fit.df_residual
+    return Table(
+        {"statistic": statistics, "df": [df, df], "p_value": special.chdtrc(df, statistics)},
+        ["deviance", "pearson"],
+        row_name="test",
+        title="Goodness of fit\n",
+        digits=5,
+        notes=chi_squared_doubts(fit),
+    )
+
+
+def pearson_statistic(fit: Fit) -> float:
+    """At the final estimates, where `fit.pearson` has the last step's weights."""
+    residuals = residuals_of(fit.rows, fit.family, fit.estimate.coefficients, "pearson")
+    return float(residuals @ residuals)
+
+
+def chi_squared_doubts(fit: Fit) -> list[str]:
+    """Why a statistic summed over the rows may not be chi-squared on the residual df."""
+    units = used_units(fit)
+    expected = units.size * units.mean
+    if fit.family.is_binomial:
+        expected = np.append(expected, units.size - expected)
+    notes = _small_counts_note(expected, "gl.check(fit) has tests that allow for that.")
+    if (units.repeats != 1).any():
+        notes.append(
+            "These p-values cannot be trusted: as in R, the weights add to the statistic but not "
+            "to its degrees of freedom. gl.check(fit) counts a weight as that many rows."
+        )
+    return notes
+
+
+def _small_counts_note(expected: np.ndarray, mend: str) -> list[str]:
+    """Cochran's rule."""
+    small = int((expected < _SMALL).sum())
+    if small <= _MOST_SMALL * len(expected) and expected.min() >= _TINY:
+        return []
+    return [
+        f"Small expected counts: {small:,} of {len(expected):,} are below {_SMALL} (the least is "
+        f"{expected.min():.2g}), so the chi-squared p-value is only rough. {mend}"
+    ]
+
+
+@analysis
+def hosmer_lemeshow(fit: Fit, groups: int = 10, data: Any = None) -> HypothesisTest:
+    """Compare observed and expected outcomes in groups cut at quantiles of the probabilities.
+
+    The degrees of freedom are the groups less 2, or with held-out `data`, the groups.
+
+    >>> fit = gl.glm("low ~ age + lwt + smoke", gl.datasets.load("birthwt"), "binomial")
+    >>> test = gl.hosmer_lemeshow(fit)
+    >>> round(test.statistic, 3), test.df
+    (7.347, 8)
+    """
+    groups = check_whole("groups", groups, 3, MOST_BINS)
+    scores = read_scores(fit, data, "hosmer_lemeshow")
+    bins = scores.binned(scores.quantile_bins(groups))
+    count, expected = len(bins.probability), bins.trials * bins.probability
+    if (df := count - 2 * (data is None)) < 1:
+        raise NotApplicableError(
+            f"The Hosmer-Lemeshow test needs at least 3 groups, and these probabilities fall "
+            f"into {count}. With so few distinct predictions, count the outcomes with gl.group "
+            "and use gl.goodness_of_fit, or look at gl.calibration(fit)."
+        )
+    statistic = float(((bins.successes - expected) ** 2 / expected / (1 - bins.probability)).sum())
+    notes = _small_counts_note(np.append(expected, bins.trials - expected), "Try fewer groups.")
+    if count < groups:
+        notes.insert(0, f"Tied probabilities allow only {count} groups, not {groups}.")
+    p_value = float(special.chdtrc(df, statistic))
+    return HypothesisTest("Hosmer-Lemeshow test", statistic, df, p_value, notes=tuple(notes))

@@ -1,0 +1,56 @@
+"""What one row of the data stands for: how many trials, and how many identical rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glmlab.engines.rows import Rows
+from glmlab.families.family import is_whole
+from glmlab.model.fit import Fit
+
+
+class Units(NamedTuple):
+    """A value for each row of a fit, in the terms of its distribution."""
+
+    observed: np.ndarray
+    """The count of successes for a binomial model, and otherwise the response."""
+    mean: np.ndarray
+    size: np.ndarray
+    """The trials, or the precision of a continuous response; 1 for a count."""
+    repeats: np.ndarray
+    """How many such rows the weight stands for; 0 for a row with no weight."""
+
+    def take(self, rows: np.ndarray) -> "Units":
+        return Units(*(values[rows] for values in self))
+
+
+def is_ungrouped(fit: Fit) -> bool:
+    """Whether each row holds a single yes-or-no outcome, perhaps with a frequency."""
+    if not (fit.family.is_binomial and fit.totals.binary):
+        return False
+    trials = fit.rows.trials
+    return trials is None or bool(trials.max() <= 1)
+
+
+def _weights_repeat_rows(fit: Fit, rows: Rows) -> bool:
+    """As in R's likelihoods. A weight on a proportion, a rate or a measurement is its size."""
+    if fit.family.is_count:
+        return bool(is_whole(rows.y).all())
+    return is_ungrouped(fit)
+
+
+def read_units(fit: Fit) -> Units:
+    rows = fit.rows
+    weights = np.broadcast_to(rows.prior, rows.y.shape)
+    used = weights > 0
+    size = np.ones(rows.n_rows) if _weights_repeat_rows(fit, rows) else weights
+    size = np.where(used, size if rows.trials is None else rows.trials, 1.0)
+    with np.errstate(all="ignore"):  # a row with no weight may have any mean
+        mean = fit.family.mean(rows.eta(fit.estimate.coefficients))
+    observed = rows.y * size if fit.family.is_binomial else rows.y
+    return Units(observed, mean, size, weights / size)
+
+
+def used_units(fit: Fit) -> Units:
+    units = read_units(fit)
+    return units if units.repeats.all() else units.take(units.repeats > 0)
