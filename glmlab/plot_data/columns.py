@@ -1,0 +1,177 @@
+"""Columns of a table, read as a formula would read them, for the plots that need no fit."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlab.design.collation import sort_levels
+from glmlab.design.evaluate import Evaluator
+from glmlab.design.factors import to_text
+from glmlab.design.frame import (
+    Evaluated,
+    as_numbers,
+    check_defined,
+    evaluate_column,
+    no_rows_error,
+    union,
+)
+from glmlab.design.frame import _omitted as omitted_rows
+from glmlab.design.memory import Memory
+from glmlab.design.misread import missing_column
+from glmlab.design.request import array_column, read_argument
+from glmlab.design.response import read_response
+from glmlab.design.sources import as_frame, is_partitioned
+from glmlab.design.values import Basis, Factor, Logical, rows_phrase, take
+from glmlab.errors import ArgumentError, DataError, FormulaError
+from glmlab.formula.nodes import Call, Name, Node, deparse, names_in
+from glmlab.model.fit import Fit
+
+OUTCOMES = ("failures", "successes")
+
+
+def name_of(node: Node) -> str:
+    """An expression as a label: a column's name has no backticks."""
+    return node.name if isinstance(node, Name) else deparse(node)
+
+
+def tidy_levels(factor: Factor) -> Factor:
+    """Without unused levels, and with plain text in R's order."""
+    present = factor.present_levels()
+    return factor.with_levels(present if factor.declared else sort_levels(present))
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Some columns by their part in a plot, on the rows that are complete and have weight."""
+
+    found: dict[str, Evaluated]
+    rows: np.ndarray
+    """Positions in the table. A row of grouped data is here once for each of its outcomes."""
+    index: pd.Index
+    weights: np.ndarray
+    n_missing: int
+
+    def name(self, part: str) -> str:
+        return name_of(self.found[part].node) if part in self.found else ""
+
+    def group_name(self, part: str) -> str:
+        return "Outcome" if part in self.found and self.is_pair(part) else self.name(part)
+
+    def count_name(self, part: str) -> str:
+        return outcome_names(self.found[part].node)[1] if self.is_pair(part) else self.name(part)
+
+    def is_categorical(self, part: str) -> bool:
+        return isinstance(self.found[part].value, Factor | Logical)
+
+    def is_pair(self, part: str) -> bool:
+        value = self.found[part].value
+        return isinstance(value, Basis) and len(value.columns) > 1
+
+    def numbers(self, part: str) -> np.ndarray:
+        return as_numbers(self.found[part], "This plot")[self.rows]
+
+    def groups(self, part: str) -> Factor:
+        """The column as categories; one nameless category if the part was not given."""
+        if part not in self.found:
+            return Factor(np.zeros(len(self.rows), np.int8), ("",))
+        value = self.found[part].value
+        if not isinstance(value, Factor | Logical):
+            value = self.numbers(part)
+            return tidy_levels(to_text(value, self.name(part)))
+        factor = take(to_text(value, self.name(part)), self.rows)
+        assert isinstance(factor, Factor)
+        return tidy_levels(factor)
+
+    def pair(self, part: str) -> tuple[np.ndarray, np.ndarray]:
+        """The successes and the trials of a `cbind`."""
+        value = self.found[part].value
+        assert isinstance(value, Basis)
+        memory = Memory().about(self.name(part))
+        response = read_response(memory, take(value, self.rows), self.index, binomial=True)
+        assert response.trials is not None
+        return response.y * response.trials, response.trials
+
+    def by_outcome(self, part: str) -> tuple["Columns", Factor]:
+        """The groups of a column, with grouped data split into a row for each outcome."""
+        if self.is_pair(part):
+            successes, trials = self.pair(part)
+            return self._split(part, trials - successes, successes)
+        if "weights" in self.found and not self.is_categorical(part):
+            y = self.numbers(part)
+            if y.min() >= 0 and y.max() <= 1 and (y != np.rint(y)).any():
+                return self._split(part, 1 - y, y)
+        return self, self.groups(part)
+
+    def _split(self, part: str, *shares: np.ndarray) -> tuple["Columns", Factor]:
+        weights = np.concatenate([self.weights * share for share in shares]).round(9)
+        if not len(kept := np.flatnonzero(weights)):
+            raise DataError(f"{self.name(part)} has no trials in any row.")
+        codes, places = np.divmod(kept, len(self.rows))
+        split = Columns(
+            self.found, self.rows[places], self.index[places], weights[kept], self.n_missing
+        )
+        return split, Factor(codes.astype(np.int8), outcome_names(self.found[part].node))
+
+
+def outcome_names(node: Node) -> tuple[str, ...]:
+    """What to call the failures and the successes of a grouped response."""
+    if isinstance(node, Call) and node.function == "cbind":
+        names = tuple(name_of(argument) for argument in node.arguments[::-1])
+        if len(set(names)) == 2:
+            return names
+    return OUTCOMES
+
+
+def read_columns(data: Any, **parts: Any) -> Columns:
+    """Read each part that is given: a name, an expression or an array. `trials` may be a number."""
+    if isinstance(data, Fit):
+        raise ArgumentError(
+            "This plot takes the data and then column names, not a fitted model. For a fit, use "
+            "gl.plots.diagnostics or gl.plots.curve."
+        )
+    data = data if is_partitioned(data) else as_frame(data)
+    nodes = {}
+    for part, given in parts.items():
+        if part == "trials" and isinstance(given, Integral):
+            data = data.assign(**{array_column(part): given})
+            nodes[part] = Name(array_column(part))
+        elif given is not None:
+            nodes[part], data = _read_part(part, given, data)
+    if is_partitioned(data):
+        names = {name for node in nodes.values() for name in names_in(node)}
+        for name in sorted(names - {*data.columns, "pi", "T", "F"}):
+            raise missing_column(name, data.head(0))
+        data = data[[name for name in data.columns if name in names]].compute()
+    evaluator = Evaluator(data, Memory())
+    found = {part: evaluate_column(evaluator, node) for part, node in nodes.items()}
+    weights = np.ones(len(data))
+    if "weights" in found:
+        weights = as_numbers(found["weights"], "weights=")
+        if (negative := weights < 0).any():
+            raise DataError(
+                f"The weights are negative in {rows_phrase(data.index, negative, weights)}. "
+                "A weight must be zero or more."
+            )
+    missing = union(column.missing for column in found.values())
+    unused = union([missing, weights == 0])
+    for column in found.values():
+        check_defined(column, data.index, unused)
+    rows = np.arange(len(data)) if unused is None else np.flatnonzero(~unused)
+    if not len(rows):
+        if missing is not None and missing.all():
+            raise no_rows_error(omitted_rows(data, found.values(), missing))
+        raise DataError("There are no rows to plot. Check the data and weights=.")
+    n_missing = 0 if missing is None else int(missing.sum())
+    return Columns(found, rows, data.index[rows], weights[rows], n_missing)
+
+
+def _read_part(part: str, given: Any, data: Any) -> tuple[Node, Any]:
+    try:
+        return read_argument(part, given, data)
+    except FormulaError:
+        if not all(word.isalnum() for word in given.split()):
+            raise
+        raise missing_column(given, data.head()) from None  # a misspelt name with spaces in it

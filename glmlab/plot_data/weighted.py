@@ -1,0 +1,116 @@
+"""Summaries in which a row counts as often as its weight says."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from glmlab.families.family import is_whole
+
+_DENSITY_CELLS = 512
+_SMOOTH_BINS = 200
+
+
+class Ranked(NamedTuple):
+    """Values in rising order, as if each were written out as often as its weight."""
+
+    order: np.ndarray
+    values: np.ndarray
+    reach: np.ndarray
+    """The running total of the weights."""
+
+    @classmethod
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> "Ranked":
+        order = np.argsort(values, kind="stable")
+        return cls(order, values[order], np.cumsum(as_counts(weights)[order]))
+
+    @property
+    def size(self) -> int:
+        return round(self.reach[-1])
+
+    def at(self, ranks: np.ndarray) -> np.ndarray:
+        """The values at these ranks, counted from zero."""
+        return self.values[np.searchsorted(self.reach, ranks + 0.5).clip(max=len(self.reach) - 1)]
+
+    def quantiles(self, probabilities: list[float]) -> np.ndarray:
+        """R's default quantiles."""
+        below, share = np.divmod((self.size - 1) * np.array(probabilities), 1)
+        return self.at(below) + share * (self.at(below + 1) - self.at(below))
+
+
+def as_counts(weights: np.ndarray) -> np.ndarray:
+    """Whole weights are counts; any others say only how the rows compare."""
+    return np.rint(weights) if is_whole(weights).all() else weights / weights.mean()
+
+
+def mean_and_sd(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    counts = as_counts(weights)
+    mean = float(np.average(values, weights=counts))
+    return mean, float(np.sqrt(counts @ (values - mean) ** 2 / max(counts.sum() - 1, 1)))
+
+
+def equal_bins(x: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """A bin number for each row. Bins have about equal weight, and tied rows share one."""
+    distinct, places = np.unique(x, return_inverse=True)
+    if len(distinct) <= count:
+        return places
+    mass = np.bincount(places, weights)
+    middles = (np.cumsum(mass) - mass / 2) / mass.sum()
+    return np.unique((middles * count).astype(int), return_inverse=True)[1][places]
+
+
+def bin_means(bins: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.bincount(bins, values * weights) / np.bincount(bins, weights)
+
+
+class Box(NamedTuple):
+    """ggplot2's box: the quartiles, and whiskers to the last values within 1.5 box lengths."""
+
+    low: float
+    lower_quartile: float
+    median: float
+    upper_quartile: float
+    high: float
+    outliers: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> "Box":
+        ranked = Ranked.of(values, weights)
+        lower, median, upper = ranked.quantiles([0.25, 0.5, 0.75])
+        reach = 1.5 * (upper - lower)
+        inside = (ranked.values >= lower - reach) & (ranked.values <= upper + reach)
+        whiskers = np.append(ranked.values[inside], [lower, upper])
+        return cls(whiskers.min(), lower, median, upper, whiskers.max(), ranked.values[~inside])
+
+
+def density(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A kernel density over the range of the values, at the bandwidth of R's `density`."""
+    ranked, sd = Ranked.of(values, weights), mean_and_sd(values, weights)[1]
+    grid, step = np.linspace(ranked.values[0], ranked.values[-1], _DENSITY_CELLS, retstep=True)
+    if not step:
+        return grid[:1], np.ones(1)
+    spread = min(sd, float(np.diff(ranked.quantiles([0.25, 0.75]))[0]) / 1.34) or sd
+    bandwidth = 0.9 * spread * ranked.size**-0.2
+    mass = np.bincount(np.rint((values - grid[0]) / step).astype(int), weights, _DENSITY_CELLS)
+    smoothed = ndimage.gaussian_filter1d(mass, max(bandwidth / step, 0.5), mode="constant")
+    return grid, smoothed / (weights.sum() * step)
+
+
+def trend(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A local linear smooth. It is not robust, so that it follows the mean of skewed residuals."""
+    bins = equal_bins(x, np.ones(len(x)), _SMOOTH_BINS)
+    mass = np.bincount(bins, weights)
+    at, means = (bin_means(bins, values, weights)[mass > 0] for values in (x, y))
+    if len(at) < 6:
+        return at, means
+    gaps = at - at[:, None]
+    distances = np.abs(gaps)
+    widths = np.sort(distances, axis=1)[:, max(5, 2 * len(at) // 3), None]
+    kernel = (1 - (distances / widths).clip(max=1) ** 3) ** 3 * mass[mass > 0]
+    kernel /= kernel.sum(axis=1, keepdims=True)
+    centres = (kernel * gaps).sum(axis=1)
+    centred = gaps - centres[:, None]
+    spreads = (kernel * centred**2).sum(axis=1)
+    slopes = (kernel * centred) @ means / np.where(spreads > 0, spreads, np.inf)
+    return at, kernel @ means - slopes * centres

@@ -1,0 +1,267 @@
+"""What all the plots share: axes, colours, and labels in which users' text stays text."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glmlab.display import format_number
+from glmlab.errors import ArgumentError
+from glmlab.plot_data.thinning import MOST_POINTS, thin
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from glmlab.plot_data.predictors import Predictor
+
+# Okabe and Ito's colours, which people with any kind of colour blindness can tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
+BLUE, RED = PALETTE[:2]
+GREY, DARK = "#8C8C8C", "#333333"
+MOST_COLOURS = 20
+MOST_PANELS = 12
+_MOST_TICKS = 30
+_NOTE = "note"
+
+
+def text(label: object, width: int = 60, lines: int = 3) -> str:
+    """A label that matplotlib will neither read as mathematics nor hide from a legend."""
+    wrapped = textwrap.wrap(str(label)[: 2 * width * lines], width) or [""]
+    if len(wrapped) > lines:  # names often differ only at their ends
+        wrapped[lines - 1 :] = ["…" + str(label)[1 - width :]]
+    shown = "\n".join(wrapped).replace("$", r"\$")
+    return "\N{ZERO WIDTH SPACE}" * shown.startswith("_") + shown
+
+
+def percent(level: float) -> str:
+    return f"{format_number(100 * level)}%"
+
+
+def colours(count: int) -> list[Any]:
+    import seaborn
+
+    return list(
+        PALETTE[:count] if count <= len(PALETTE) else seaborn.color_palette("viridis", count)
+    )
+
+
+def check_groups(name: str, count: int, most: int, what: str) -> None:
+    if count > most:
+        raise ArgumentError(
+            f"{name} has {count:,} different values, and the limit is {most:,} {what}. Merge its "
+            "rarer levels, or cut a number into groups first."
+        )
+
+
+def _dress(ax: Axes) -> Axes:
+    import seaborn
+
+    seaborn.despine(ax=ax)
+    return ax
+
+
+def axes(ax: Any, width: float = 1.0, height: float = 1.0) -> Axes:
+    """The caller's Axes as they are, or new ones."""
+    from matplotlib.axes import Axes
+
+    from glmlab.plots.figure import new_figure
+
+    if ax is None:
+        return _dress(new_figure(width, height).add_subplot())
+    if not isinstance(ax, Axes):
+        raise ArgumentError(
+            f"ax= takes one matplotlib Axes, not a {type(ax).__name__}. After fig, axes = "
+            "plt.subplots(1, 2), pass ax=axes[0]."
+        )
+    return ax
+
+
+def panels(count: int, ax: Any = None, share: bool = False, height: float = 1.0) -> list[Axes]:
+    """One Axes, or a grid of them in a new figure."""
+    from glmlab.plots.figure import new_figure
+
+    if count == 1:
+        return [axes(ax)]
+    if ax is not None:
+        raise ArgumentError(
+            f"This plot has {count} panels, so it makes its own figure. Leave out ax=, or ask for "
+            "one panel."
+        )
+    across = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
+    down = math.ceil(count / across)
+    figure = new_figure(max(0.65 * across, 1.6), height * (0.1 + 0.72 * down))
+    made: list[Axes] = []
+    for place in range(1, count + 1):
+        first = made[0] if made and share else None
+        made.append(_dress(figure.add_subplot(down, across, place, sharey=first)))
+    return made
+
+
+def result(made: Sequence[Axes]) -> Axes | Figure:
+    """The Axes of a plot with one panel, and otherwise the Figure."""
+    return made[0] if len(made) == 1 else figure_of(made[0])
+
+
+def figure_of(ax: Axes) -> Any:
+    return ax.figure
+
+
+def _characters(ax: Axes, size: str | float, upright: bool = False) -> int:
+    """About how many characters of this size fit along the Axes."""
+    from matplotlib.font_manager import FontProperties
+
+    points = (ax.bbox.height if upright else ax.bbox.width) * 72 / ax.figure.dpi
+    return max(int(points / (0.52 * FontProperties(size=size).get_size_in_points())), 12)
+
+
+def label(ax: Axes, x: str | None = None, y: str | None = None, title: str | None = None) -> None:
+    if x is not None:
+        ax.set_xlabel(text(x, _characters(ax, ax.xaxis.label.get_fontsize())))
+    if y is not None:
+        ax.set_ylabel(text(y, _characters(ax, ax.yaxis.label.get_fontsize(), upright=True)))
+    if title is not None:
+        ax.set_title(text(title, _characters(ax, ax.title.get_fontsize())))
+
+
+def note(ax: Axes, *sentences: str) -> None:
+    """Small print under the Axes, added to any that is there."""
+    if not (said := [sentence for sentence in sentences if sentence]):
+        return
+    for old in [found for found in ax.texts if found.get_gid() == _NOTE]:
+        said = [*vars(old)["sentences"], *said]
+        old.remove()
+    said = list(dict.fromkeys(said))
+    made = ax.annotate(
+        text(" ".join(said), _characters(ax, "small"), lines=8),
+        (0.5, 0),
+        (0, -5),
+        xycoords=(ax.transAxes, ax.xaxis.label),
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        fontsize="small",
+        color="#555555",
+        gid=_NOTE,
+        annotation_clip=False,
+    )
+    vars(made)["sentences"] = said
+
+
+def missing_note(count: int) -> str:
+    return f"Left out for missing values: {count:,} row{'s' * (count > 1)}." if count else ""
+
+
+def thinning_note(shown: int, total: int) -> str:
+    return f"{shown:,} of {total:,} points are drawn, extremes included." if shown < total else ""
+
+
+def legend(ax: Axes, title: str = "", outside: bool = False, **style: Any) -> None:
+    if not (count := len(ax.get_legend_handles_labels()[1])):
+        return
+    if outside or count > 6:
+        style |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    ax.legend(title=text(title, 22) or None, fontsize="small", edgecolor="none", **style)
+
+
+def category_axis(ax: Axes, levels: Sequence[str]) -> None:
+    """Levels at 0, 1, 2 and so on, slanted if they are crowded, and only some if they are many."""
+    room = _characters(ax, "medium")
+    places = range(0, len(levels), math.ceil(len(levels) / min(_MOST_TICKS, room // 3)))
+    each = int(0.85 * room / len(places))
+    names = [levels[place] for place in places]
+    if all(
+        len(name) <= 3 * each and max(map(len, name.split()), default=0) <= each for name in names
+    ):
+        ax.set_xticks(places, [text(name, max(each, 1)) for name in names])
+    else:
+        slanted = [text(name, 22, lines=1 if each < 8 else 2) for name in names]
+        ax.set_xticks(places, slanted, rotation=45, ha="right", rotation_mode="anchor")
+    ax.set_xlim(-0.6, len(levels) - 0.4)
+
+
+def dodge(number: Any, count: int) -> Any:
+    """How far to move one of several series aside, within a category."""
+    return (number - (count - 1) / 2) * min(0.2, 0.7 / count)
+
+
+def whole_ticks(axis: Any) -> None:
+    axis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+
+
+def dot_style(count: int) -> dict[str, Any]:
+    """Smaller and fainter dots as there are more of them."""
+    size, alpha = (
+        np.interp(np.log10(count + 1), [1.5, 4], ends) for ends in ([34, 7], [0.8, 0.25])
+    )
+    return {"s": size, "alpha": alpha, "linewidths": 0}
+
+
+def dots(
+    ax: Axes,
+    x: np.ndarray,
+    y: np.ndarray,
+    colour: Any = BLUE,
+    weights: np.ndarray | None = None,
+    most: int = MOST_POINTS,
+) -> str:
+    """Scatter points, thinned if need be, and return a note that says so.
+
+    `colour` is one colour, or an array with a colour for each point.
+    """
+    known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    shown = known[thin(x[known], y[known], most)]
+    style = dot_style(len(shown))
+    if weights is not None and len(shown) and np.ptp(weights[shown]):
+        style["s"] = style["s"] * (0.3 + 3 * weights[shown] / weights[shown].max())
+    colour = colour[shown] if isinstance(colour, np.ndarray) else colour
+    ax.scatter(x[shown], y[shown], color=colour, gid="points", **style)
+    return thinning_note(len(shown), len(known))
+
+
+def guide(ax: Axes, y: float = 0.0) -> None:
+    ax.axhline(y, color=GREY, linewidth=1, zorder=0.5)
+
+
+def name_points(ax: Axes, names: Iterable[object], x: np.ndarray, y: np.ndarray) -> None:
+    """Write each name on the side that has more room, stepping down past names that are near."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    across, up = (x - left) / (right - left), (y - bottom) / (top - bottom)
+    placed: list[tuple[float, float]] = []
+    for place, name in sorted(enumerate(names), key=lambda item: -up[item[0]]):
+        near = [height for side, height in placed if abs(side - across[place]) < 0.1]
+        height = min([up[place], *(other - 0.05 for other in near)])
+        placed.append((across[place], height))
+        side = -1 if across[place] > 0.6 else 1
+        ax.annotate(
+            text(name, 24, lines=1),
+            (x[place], y[place]),
+            (across[place] + side * 0.018, height),
+            textcoords="axes fraction",
+            ha="right" if side < 0 else "left",
+            va="center",
+            fontsize="small",
+            gid="row",
+        )
+
+
+def predictor_axis(ax: Axes, predictor: Predictor, as_categories: bool) -> None:
+    from matplotlib import dates
+
+    if as_categories:
+        category_axis(ax, predictor.factor.levels)
+    elif predictor.is_date:
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator())
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    label(ax, predictor.name)
+
+
+def digits_to_differ(low: float, high: float) -> int:
+    """Three significant digits, or more if the ends of an interval are close."""
+    if not (np.isfinite([low, high]).all() and high > low):
+        return 3
+    return int(np.clip(2 + np.log10(max(abs(low), abs(high)) / (high - low)) // 1 + 1, 3, 8))

@@ -1,0 +1,226 @@
+"""A binomial model as a classifier. With `data`, each plot scores those rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glmlab import classification
+from glmlab.classification.scores import check_threshold, read_scores
+from glmlab.display import format_number
+from glmlab.errors import ArgumentError, DataError, choose
+from glmlab.model.fit import Fit, analysis
+from glmlab.plot_data.thinning import thin_line
+from glmlab.plots import canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from glmlab.classification.curves import Roc
+
+_METRICS = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "precision": "Precision",
+    "accuracy": "Accuracy",
+    "npv": "Negative predictive value",
+    "f1": "F1",
+}
+_DASHES = ("-", "--", "-.", ":")
+_UNIT = (-0.02, 1.02)
+
+
+def _require_binomial(fit: Fit, name: str) -> None:
+    if not fit.family.is_binomial:
+        instead = "rootogram" if fit.family.is_count and not fit.family.is_quasi else "diagnostics"
+        raise ArgumentError(
+            f"The {name} plot is for yes-or-no outcomes, so it needs a binomial model. For this "
+            f"{fit.family.name} fit, use gl.plots.{instead}."
+        )
+
+
+def _curve(fit: Fit, data: Any, name: str) -> Roc:
+    _require_binomial(fit, name)
+    if np.isnan((found := classification.roc(fit, data)).auc):
+        raise DataError(
+            f"The {name} plot compares the two outcomes, and these rows have only one. Give rows "
+            "with both, or use gl.plots.confusion."
+        )
+    return found
+
+
+def _source(data: Any) -> str:
+    return "Fitting data" if data is None else "New data"
+
+
+def _draw_curve(ax: Axes, x: np.ndarray, y: np.ndarray, name: str, **style: Any) -> str:
+    """Each further curve on the Axes takes the next colour, which is returned."""
+    earlier = sum(line.get_gid() == "curve" for line in ax.lines)
+    colour, shown = canvas.PALETTE[earlier % len(canvas.PALETTE)], thin_line(x, y)
+    name = canvas.text(name, 50)
+    ax.plot(x[shown], y[shown], color=colour, linewidth=2, label=name, gid="curve", **style)
+    return colour
+
+
+def _diagonal(ax: Axes) -> None:
+    ax.axline((0, 0), slope=1, color=canvas.GREY, linewidth=1, linestyle="--", zorder=0.5)
+
+
+@analysis
+def confusion(
+    fit: Fit, threshold: float = 0.5, data: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    """The confusion matrix of `gl.classify`, shaded by each cell's share of its observed outcome.
+
+    >>> fit = gl.glm("Failure ~ LaunchT", gl.datasets.load("challenger"), "binomial")
+    >>> [text.get_text() for text in gl.plots.confusion(fit).texts if text.get_gid() == "count"]
+    ['16', '1', '4', '3']
+    """
+    _require_binomial(fit, "confusion")
+    found = classification.classify(fit, threshold, data)
+    counts = np.array([[found.tn, found.fp], [found.fn, found.tp]])
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = counts / np.where(totals > 0, totals, 1)
+    ax = canvas.axes(ax, 0.85)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1.15, aspect="auto")
+    kinds = [["true negatives", "false positives"], ["false negatives", "true positives"]]
+    for (row, column), count in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.62 else "black"
+        style: dict[str, Any] = {"ha": "center", "color": colour}
+        shown = f"{count:,}" if counts.dtype.kind == "i" else format_number(count, 4)
+        ax.text(column, row, shown, va="bottom", fontsize="xx-large", gid="count", **style)
+        share = f"\n{shares[row, column]:.1%} of the row" * bool(totals[row, 0])
+        ax.text(column, row + 0.04, kinds[row][column] + share, va="top", **style)
+    names = [canvas.text(name, 16) for name in found.labels]
+    ax.set_xticks([0, 1], names)
+    ax.set_yticks([0, 1], names)
+    ax.tick_params(length=0)
+    ax.grid(False)
+    ax.spines[:].set_visible(False)
+    canvas.label(ax, f"Predicted, at a threshold of {format_number(threshold, 3)}", "Observed")
+    accuracy = f"{_source(data)}: accuracy {found.accuracy:.1%}."
+    canvas.note(ax, accuracy, f"Always predicting the commoner outcome gives {found.baseline:.1%}.")
+    return ax
+
+
+@analysis
+def roc(
+    fit: Fit,
+    data: Any = None,
+    *,
+    threshold: float | None = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The ROC curve and its area. `threshold` marks a point, and `label` names the curve.
+
+    >>> fit = gl.glm("low ~ lwt + smoke + ht", gl.datasets.load("birthwt"), "binomial")
+    >>> gl.plots.roc(fit).get_legend().get_texts()[0].get_text()
+    'Fitting data: AUC 0.680'
+    """
+    found = _curve(fit, data, "ROC")
+    marked = None if threshold is None else classification.classify(fit, threshold, data)
+    x, y = 1 - found.curve["specificity"].to_numpy(), found.curve["sensitivity"].to_numpy()
+    ax = canvas.axes(ax, 0.85)
+    colour = _draw_curve(ax, x, y, f"{label or _source(data)}: AUC {found.auc:.3f}")
+    if marked:
+        name = f"Threshold {format_number(marked.threshold, 3)}"
+        at = 1 - marked.specificity, marked.sensitivity
+        ax.plot(*at, "o", color=colour, markersize=8, label=name, gid="threshold")
+    _diagonal(ax)
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    canvas.label(ax, "1 − specificity (false positive rate)", "Sensitivity (true positive rate)")
+    canvas.legend(ax, loc="lower right")
+    return ax
+
+
+@analysis
+def precision_recall(
+    fit: Fit, data: Any = None, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Precision against recall, as steps whose area is the average precision.
+
+    >>> fit = gl.glm("default ~ balance", gl.datasets.load("default"), "binomial")
+    >>> gl.plots.precision_recall(fit).get_xlabel()
+    'Recall (sensitivity)'
+    """
+    found = _curve(fit, data, "precision and recall")
+    recall, precision = found.curve["sensitivity"].to_numpy(), found.curve["precision"].ffill()
+    ax = canvas.axes(ax, 0.85)
+    name = f"{label or _source(data)}: average precision {found.average_precision:.3f}"
+    colour = _draw_curve(ax, recall, precision.to_numpy(), name, drawstyle="steps-post")
+    ax.axhline(found.prevalence, color=colour, linewidth=1, linestyle="--", gid="chance")
+    ax.set(xlim=_UNIT, ylim=(_UNIT[0], 1.12))
+    canvas.label(ax, "Recall (sensitivity)", "Precision (positive predictive value)")
+    canvas.legend(ax)
+    canvas.note(ax, "The dashed line is the precision of guessing.")
+    return ax
+
+
+@analysis
+def calibration(
+    fit: Fit,
+    data: Any = None,
+    *,
+    bins: int = 10,
+    level: float = 0.95,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The observed proportion against the predicted probability, in the bins of `gl.calibration`.
+
+    >>> fit = gl.glm("low ~ lwt + smoke + ht", gl.datasets.load("birthwt"), "binomial")
+    >>> gl.plots.calibration(fit, bins=5).get_ylabel()
+    'Observed proportion'
+    """
+    _require_binomial(fit, "calibration")
+    found = classification.calibration(fit, data, bins, level).to_frame()
+    x, y = found["predicted"].to_numpy(), found["observed"].to_numpy()
+    ax = canvas.axes(ax, 0.85)
+    colour = _draw_curve(ax, x, y, label or _source(data), marker="o", linestyle="")
+    ax.vlines(x, found["conf_low"], found["conf_high"], colour, linewidth=1.2, gid="band")
+    _diagonal(ax)
+    top = min(1.05 * max(ax.dataLim.xmax, ax.dataLim.ymax), 1)
+    ax.set(xlim=top * np.array(_UNIT), ylim=top * np.array(_UNIT))
+    canvas.label(ax, "Predicted probability", "Observed proportion")
+    if label or data is not None or len(ax.get_legend_handles_labels()[1]) > 1:
+        canvas.legend(ax, loc="upper left")
+    canvas.note(ax, f"Bars are {canvas.percent(level)} intervals.")
+    return ax
+
+
+@analysis
+def thresholds(
+    fit: Fit,
+    data: Any = None,
+    *,
+    metrics: Any = ("sensitivity", "specificity", "precision", "accuracy"),
+    threshold: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """How each metric changes with the threshold. "npv" and "f1" can be drawn too.
+
+    A line marks `threshold`, or else the one with the largest Youden index.
+
+    >>> fit = gl.glm("default ~ balance", gl.datasets.load("default"), "binomial")
+    >>> gl.plots.thresholds(fit, metrics=["sensitivity", "f1"]).get_ylabel()
+    'Metric'
+    """
+    names = list(dict.fromkeys(choose("metric", m, _METRICS) for m in np.ravel(metrics).tolist()))
+    found = _curve(fit, data, "thresholds")
+    marked = found.best_threshold() if threshold is None else check_threshold(threshold)
+    # A metric changes only where the threshold passes a predicted probability.
+    edges = np.concatenate([[0], read_scores(fit, data, "thresholds").probability])
+    ax = canvas.axes(ax, 1.15)
+    for number, name in enumerate(names):
+        values = found.curve[name].to_numpy()
+        x, y = np.append(edges, 1), np.append(values, values[-1])
+        style = {"drawstyle": "steps-post", "linestyle": _DASHES[number % len(_DASHES)]}
+        _draw_curve(ax, x, y, _METRICS[name], **style)
+    name = f"{'Youden' if threshold is None else 'Threshold'}: {format_number(marked, 3)}"
+    ax.axvline(marked, color=canvas.GREY, linewidth=1, label=name, gid="threshold")
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    canvas.label(ax, "Threshold on the predicted probability", "Metric")
+    canvas.legend(ax, _source(data), outside=True)
+    return ax
