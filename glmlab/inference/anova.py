@@ -1,5 +1,6 @@
 """The analysis of deviance, and the likelihood-ratio test."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,10 +10,13 @@ from glmlab.errors import ArgumentError
 from glmlab.inference.deviance_tests import (
     HEADERS,
     choose_test,
+    p_value_header,
     rao_between,
     rao_within,
     statistics_and_p_values,
+    theta_notes,
 )
+from glmlab.inference.type_two import type_two
 from glmlab.model.comparable import check_comparable
 from glmlab.model.fit import Fit, analysis, check_fit
 from glmlab.model.refit import refit, refit_terms, require_likelihood
@@ -21,27 +25,36 @@ _TITLE = "Analysis of Deviance Table"
 
 
 @analysis
-def anova(fit: Fit, *others: Fit, test: str | None = None, type: int = 1) -> Table:
+def anova(fit: Fit, *others: Fit, test: str | None = None, type: int | str = 1) -> Table:
     """The analysis of deviance: of one fit's terms in order, or of nested fits in turn.
 
-    `test` is "chisq", "f" or "rao"; by default F where the dispersion is estimated.
+    `test` is "chisq", "f" or "rao"; by default F where the dispersion is estimated. `type=2` is
+    `car::Anova`: it tests each term after all the others that do not contain it.
 
     >>> fit = gl.glm("breaks ~ wool + tension", gl.datasets.load("warpbreaks"), "poisson")
     >>> gl.anova(fit)["deviance"].round(3).to_dict()
     {'NULL': nan, 'wool': 16.039, 'tension': 70.942}
+    >>> gl.anova(fit.update(". ~ .^2"), type=2)["statistic"].round(3).to_dict()
+    {'wool': 16.039, 'tension': 70.942, 'wool:tension': 28.087}
     """
     for model in (fit, *others):
         check_fit(model, "anova")
         require_likelihood(model, "The analysis of deviance")
-    if type != 1:
-        raise ArgumentError("type= must be 1.")
+    if str(type) not in _TYPES:
+        raise ArgumentError(
+            f"type={type!r} is not available. Use type=1 to test the terms in order, or type=2 to "
+            'test each after the others. gl.drop1(fit, "~ .") gives type III tests.'
+        )
+    table_of, test = _TYPES[str(type)], choose_test(fit, test)
     if not others:
-        return _sequential(fit, choose_test(fit, test))
+        return table_of(fit, test)
+    if table_of is type_two:
+        raise ArgumentError("type=2 tests the terms of one fit. To compare fits, leave type= out.")
     for pair in pairwise((fit, *others)):
         check_comparable(*pair)
-    if fit.family.estimates_theta and choose_test(fit, test) == "chisq":
+    if fit.family.estimates_theta and test == "chisq":
         return _between_negative_binomials((fit, *others))
-    return _between((fit, *others), choose_test(fit, test))
+    return _between((fit, *others), test)
 
 
 def _falls(values: np.ndarray) -> np.ndarray:
@@ -55,11 +68,11 @@ def _table(
     largest: Fit,
     rows: list[str] | list[int],
     title: str,
-    notes: tuple[str, ...] = (),
+    notes: Sequence[str] = (),
 ) -> Table:
     change = np.array([np.nan, *scores]) if test == "rao" else columns["deviance"]
     statistics, p_values = statistics_and_p_values(test, change, columns["df"], largest)
-    headers = {"statistic": test.title(), "p_value": "Pr(>F)" if test == "f" else "Pr(>Chi)"}
+    headers = {"statistic": test.title(), "p_value": p_value_header(test)}
     return Table(
         columns | {"statistic": statistics, "p_value": p_values},
         rows,
@@ -100,9 +113,10 @@ def _sequential(fit: Fit, test: str) -> Table:
         f"{_TITLE}\n\nModel: {fit.family.r_name}, link: {fit.family.link}\n\n"
         f"Response: {fit.response_name}\n\nTerms added sequentially (first to last)\n\n"
     )
-    held = "Theta is held at its estimate. To re-estimate it, compare two fits: gl.anova(m0, m1)."
-    notes = (held,) if fit.family.estimates_theta else ()
-    return _table(columns, test, scores, fit, ["NULL", *labels], title, notes)
+    return _table(columns, test, scores, fit, ["NULL", *labels], title, theta_notes(fit))
+
+
+_TYPES = {"1": _sequential, "I": _sequential, "2": type_two, "II": type_two}
 
 
 def _models_title(title: str, fits: tuple[Fit, ...]) -> str:

@@ -23,6 +23,15 @@ HEADERS = {
     "residual_deviance": "Resid. Dev",
     "aic": "AIC",
 }
+_HELD = "Theta is held at its estimate. To re-estimate it, compare two fits: gl.anova(m0, m1)."
+
+
+def theta_notes(fit: Fit) -> list[str]:
+    return [_HELD] if fit.family.estimates_theta else []
+
+
+def p_value_header(test: str) -> str:
+    return "Pr(>F)" if test == "f" else "Pr(>Chi)"
 
 
 def choose_test(fit: Fit, test: str | None) -> str:

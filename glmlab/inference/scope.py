@@ -1,0 +1,114 @@
+"""Which terms may leave or join a model, and the data for those that may join."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from glmlab.design.coding import Design
+from glmlab.design.request import user_columns
+from glmlab.errors import ArgumentError, DataError, listing, spelling_hint
+from glmlab.formula.nodes import Node
+from glmlab.formula.terms import Formula, Term, term_label, update_formula
+from glmlab.model.fit import Fit
+from glmlab.model.glm import read_sample
+from glmlab.model.sample import Sample
+
+Scope = str | Sequence[str] | Fit
+
+DOT_HINT = (
+    "In a scope, . stands for the model's own terms, not for the other columns. Name the terms, "
+    'as in scope="~ . + x + z", or pass a larger fit as the scope.'
+)
+
+
+def is_whole_model(scope: Scope) -> bool:
+    """Whether the scope describes a model, and is not just a list of terms."""
+    return isinstance(scope, Fit) or (isinstance(scope, str) and "~" in scope)
+
+
+def read_scope(fit: Fit, scope: Scope) -> Formula:
+    """The terms that a formula, a fit or a list names. A `.` is the terms of `fit`."""
+    if isinstance(scope, Fit):
+        return scope.design.formula
+    texts = [scope] if isinstance(scope, str) or not isinstance(scope, Iterable) else list(scope)
+    for text in texts:
+        if not isinstance(text, str):
+            raise ArgumentError(
+                f"scope= cannot hold {listing([text])}. Give a formula such as "
+                '"~ . + x", a list of terms such as ["x", "a:b"], or a fit.'
+            )
+    own = fit.design.formula
+    plain = replace(own, offsets=())
+    parts = [update_formula(plain, text if "~" in text else f"~ {text}") for text in texts]
+    if new := [offset for part in parts for offset in part.offsets if offset not in own.offsets]:
+        raise ArgumentError(
+            f"The scope has {new[0]}, but an offset has no coefficient to test. Put it in the "
+            "model instead."
+        )
+    terms = {frozenset(term): term for part in parts for term in part.terms}
+    variables = {label: node for part in parts for label, node in part.variables.items()}
+    return replace(plain, terms=tuple(terms.values()), variables=variables)
+
+
+def without(terms: Iterable[Term], others: Iterable[Term]) -> list[Term]:
+    """The terms that are not among the others; a:b is the same term as b:a."""
+    known = set(map(frozenset, others))
+    return [term for term in terms if frozenset(term) not in known]
+
+
+def containing(term: Term, terms: Iterable[Term]) -> list[Term]:
+    """The interactions that the term is a part of."""
+    return [other for other in terms if len(term) < len(other) and set(term) < set(other)]
+
+
+def contained(term: Term, terms: Iterable[Term]) -> list[Term]:
+    """The terms that are a part of this interaction."""
+    return [other for other in terms if len(other) < len(term) and set(other) < set(term)]
+
+
+def droppable(terms: Sequence[Term]) -> list[Term]:
+    return [term for term in terms if not containing(term, terms)]
+
+
+def addable(terms: Sequence[Term]) -> list[Term]:
+    return [term for term in terms if not contained(term, terms)]
+
+
+def model_terms(fit: Fit, named: Sequence[Term], what: str) -> list[Term]:
+    """The named terms as the model writes them."""
+    formula = fit.design.formula
+    own = {frozenset(term): term for term in formula.terms}
+    for term in without(named, formula.terms):
+        label = term_label(term)
+        raise ArgumentError(
+            f"{what} has the term {label!r}, which is not in the model. "
+            + spelling_hint(label, formula.labels)
+        )
+    return [own[frozenset(term)] for term in named]
+
+
+def widened(fit: Fit, terms: Sequence[Term], variables: dict[str, Node]) -> Fit:
+    """The same model on the same rows, with the variables of `terms` ready for refits."""
+    own, request = fit.design.formula, fit.sample.request
+    every = own.variables | {label: variables[label] for term in terms for label in term}
+    formula = replace(own, variables=every)
+    if every.keys() - own.offsets <= fit.design.shapes.keys():
+        return replace(fit, design=replace(fit.design, formula=formula))
+    upper = replace(own, terms=(*own.terms, *terms), variables=request.formula.variables | every)
+    sample = read_sample(fit.sample.data, replace(request, formula=upper), fit.family)
+    _check_same_rows(fit.sample, sample)
+    design = Design.of(formula, sample.frame.variables, fit.options.contrasts)
+    return replace(fit, sample=sample, design=design)
+
+
+def _check_same_rows(own: Sample, wider: Sample) -> None:
+    if not (lost := wider.omitted.rows - own.omitted.rows):
+        return
+    names = list(wider.omitted.columns - own.omitted.columns)
+    mend = f"data=data.dropna(subset={names!r})"
+    if not set(names) <= set(user_columns(own.data)):
+        mend = f"subset={' & '.join(f'!is.na({name})' for name in names)!r}"
+    raise DataError(
+        f"The scope has missing values ({listing(names)}) in {lost:,} of the model's rows, and "
+        "models can be compared only on the same rows. Leave that out of the scope, or first "
+        f"refit on the common rows: fit = fit.update({mend})."
+    )
