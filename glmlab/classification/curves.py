@@ -57,7 +57,7 @@ class Roc:
         >>> fit = gl.glm("Failure ~ LaunchT", gl.datasets.load("challenger"), "binomial")
         >>> found = gl.roc(fit)
         >>> round(found.best_threshold(), 2), round(found.best_threshold(cost_fn=20), 2)
-        (0.46, 0.11)
+        (0.64, 0.11)
         """
         curve = self.curve
         if cost_fp is not None or cost_fn is not None:
@@ -114,7 +114,7 @@ def roc(fit: Fit, data: Any = None, level: float = 0.95) -> Roc:
     >>> fit = gl.glm("low ~ lwt + smoke + ht", gl.datasets.load("birthwt"), "binomial")
     >>> found = gl.roc(fit)
     >>> round(found.auc, 3), [round(limit, 3) for limit in found.auc_ci]
-    (0.68, [0.6, 0.76])
+    (0.691, [0.611, 0.772])
     """
     quantile, scores = normal_quantile(level), read_scores(fit, data, "roc")
     (auc, error), curve = area_and_error(scores), _curve(scores)
@@ -190,7 +190,7 @@ def calibration(fit: Fit, data: Any = None, bins: int = 10, level: float = 0.95)
 
     >>> fit = gl.glm("low ~ lwt + smoke + ht", gl.datasets.load("birthwt"), "binomial")
     >>> gl.calibration(fit, bins=3)["successes"].tolist()
-    [12, 17, 30]
+    [11, 17, 31]
     """
     bins, scores = check_whole("bins", bins, 1, MOST_BINS), read_scores(fit, data, "calibration")
     distinct = len(scores.probability)

@@ -1,5 +1,6 @@
 """Checks of a fitted model, as numbers."""
 
+from glmlab.diagnostics.check import check
 from glmlab.diagnostics.collinearity import vif
 from glmlab.diagnostics.dispersion import dispersion_test
 from glmlab.diagnostics.goodness import goodness_of_fit, hosmer_lemeshow
@@ -8,6 +9,7 @@ from glmlab.diagnostics.quantiles import quantile_residuals
 from glmlab.diagnostics.zeros import zero_test
 
 __all__ = [
+    "check",
     "dispersion_test",
     "goodness_of_fit",
     "hosmer_lemeshow",

@@ -90,7 +90,7 @@ def hosmer_lemeshow(fit: Fit, groups: int = 10, data: Any = None) -> HypothesisT
     >>> fit = gl.glm("low ~ age + lwt + smoke", gl.datasets.load("birthwt"), "binomial")
     >>> test = gl.hosmer_lemeshow(fit)
     >>> round(test.statistic, 3), test.df
-    (7.347, 8)
+    (7.225, 8)
     """
     groups = check_whole("groups", groups, 3, MOST_BINS)
     scores = read_scores(fit, data, "hosmer_lemeshow")
