@@ -15,17 +15,15 @@ from glmlab.design.frame import (
     as_numbers,
     check_defined,
     evaluate_column,
-    no_rows_error,
     union,
 )
-from glmlab.design.frame import _omitted as omitted_rows
 from glmlab.design.memory import Memory
 from glmlab.design.misread import missing_column
 from glmlab.design.request import array_column, read_argument
 from glmlab.design.response import read_response
 from glmlab.design.sources import as_frame, is_partitioned
 from glmlab.design.values import Basis, Factor, Logical, rows_phrase, take
-from glmlab.errors import ArgumentError, DataError, FormulaError
+from glmlab.errors import ArgumentError, DataError, FormulaError, listing
 from glmlab.formula.nodes import Call, Name, Node, deparse, names_in
 from glmlab.model.fit import Fit
 
@@ -133,7 +131,7 @@ def read_columns(data: Any, **parts: Any) -> Columns:
             "gl.plots.diagnostics or gl.plots.curve."
         )
     data = data if is_partitioned(data) else as_frame(data)
-    nodes = {}
+    nodes: dict[str, Node] = {}
     for part, given in parts.items():
         if part == "trials" and isinstance(given, Integral):
             data = data.assign(**{array_column(part): given})
@@ -161,9 +159,9 @@ def read_columns(data: Any, **parts: Any) -> Columns:
         check_defined(column, data.index, unused)
     rows = np.arange(len(data)) if unused is None else np.flatnonzero(~unused)
     if not len(rows):
-        if missing is not None and missing.all():
-            raise no_rows_error(omitted_rows(data, found.values(), missing))
-        raise DataError("There are no rows to plot. Check the data and weights=.")
+        gaps = [name_of(column.node) for column in found.values() if column.missing is not None]
+        cause = f"missing values in {listing(gaps)}" if gaps else "an empty table or zero weights"
+        raise DataError(f"There are no complete rows to plot. Look for {cause}.")
     n_missing = 0 if missing is None else int(missing.sum())
     return Columns(found, rows, data.index[rows], weights[rows], n_missing)
 

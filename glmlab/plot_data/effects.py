@@ -11,6 +11,7 @@ from glmlab.formula.nodes import Call, Name, deparse
 from glmlab.model.fit import Fit
 from glmlab.model.predict import response_limits, unknowable_directions
 from glmlab.plot_data.columns import name_of
+from glmlab.plot_data.predictors import redundant_terms
 
 # Under separation, a standard error this large on the link scale is really infinite.
 _RUNAWAY_ERROR = 3.0
@@ -76,6 +77,13 @@ def _exposure(fit: Fit) -> str:
     return "exposure"
 
 
+def _empty_directions(fit: Fit) -> np.ndarray:
+    """A redundant term is left out, as in R; what stays unknown is, say, an empty cell."""
+    redundant = [j for term in redundant_terms(fit) for j in fit.design.columns_of(term)]
+    directions = unknowable_directions(fit)
+    return directions[:, ~np.isin(np.flatnonzero(fit.estimate.aliased), redundant)]
+
+
 @np.errstate(all="ignore")
 def curve_at(
     fit: Fit,
@@ -92,7 +100,7 @@ def curve_at(
     error = np.sqrt(new.x.squared_norms(fit.covariance_root))
     if guess is not None:
         error[:] = np.nan
-    elif (directions := unknowable_directions(fit)).size:
+    elif (directions := _empty_directions(fit)).size:
         eta[new.x.squared_norms(directions) > 1] = np.nan
     if fit.separation:
         error[np.sqrt(new.x.squared_norms(fit.estimate.root)) > _RUNAWAY_ERROR] = np.nan

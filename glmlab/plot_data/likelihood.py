@@ -1,5 +1,7 @@
 """How the likelihood falls away from the estimates, along one coefficient or over two."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,8 @@ from glmlab.inference.profile import profile_deviance, profile_limit
 from glmlab.model.fit import Fit
 from glmlab.model.refit import refit
 
-_MOST_CELLS_TO_REFIT = 60_000
+_MOST_CELLS_TO_REFIT = 250_000
+_MOST_RESCALINGS = 30
 _FINE = 161
 _PROFILE_REACH = 3.3
 _SURFACE_REACH = 4.0
@@ -76,33 +79,44 @@ class Profile(NamedTuple):
     limits: tuple[float, float]
 
 
+def is_exact(fit: Fit) -> bool:
+    """Whether profiles come from refitting, and not from following the ridge."""
+    return is_quick_to_refit(fit) or fit.options.method == "firth"
+
+
 def profile_of(fit: Fit, column: int, quantile: float) -> Profile:
-    centre, error = fit.estimate.coefficients[column], fit.standard_errors[column]
-    reach = max(_PROFILE_REACH, 1.3 * quantile)
     if fit.separation and column in fit.separation.signs:
         return _open_profile(fit, column, quantile)
-    if is_quick_to_refit(fit):
-        low, high = (profile_limit(fit, column, side, quantile) for side in (-1, 1))
-        ends = np.nan_to_num([low - centre, high - centre], posinf=9 * error, neginf=-9 * error)
-        steps = np.union1d(*(np.linspace(0, end * reach / quantile, 7) for end in ends))
+    centre, error = fit.estimate.coefficients[column], fit.standard_errors[column]
+
+    @cache
+    def root_at(step: float) -> float:
+        if is_exact(fit):
+            return np.sqrt(profile_deviance(fit, column, centre + step)) if step else 0.0
+        return np.sqrt(max(_rise_along_ridge(fit, [column], np.array([centre + step])), 0))
+
+    if is_exact(fit):
+        ends = np.array([profile_limit(fit, column, side, quantile) - centre for side in (-1, 1)])
     else:
-        steps = np.linspace(-reach, reach, 3 if fit.options.method == "firth" else 5) * error
-    exact = is_quick_to_refit(fit) or fit.options.method == "firth"
-
-    def rise_at(value: float) -> float:
-        if exact:
-            return profile_deviance(fit, column, value)
-        return _rise_along_ridge(fit, [column], np.array([value]))
-
-    rises = np.array([rise_at(centre + step) if step else 0.0 for step in steps])
-    steps, rises = steps[np.isfinite(rises)], rises[np.isfinite(rises)]
-    fine = np.union1d(np.linspace(steps[0], steps[-1], _FINE), steps)
+        ends = np.array([_crossing(root_at, side * quantile * error, quantile) for side in (-1, 1)])
+    reach = max(_PROFILE_REACH / quantile, 1.3)
+    shares = np.union1d(np.linspace(0, reach, 7 if is_quick_to_refit(fit) else 2), 1)
+    steps = np.unique(np.outer(np.nan_to_num(ends, posinf=9 * error, neginf=-9 * error), shares))
     # The signed root of the rise is nearly straight, so few points fix it.
-    roots = np.sign(steps) * np.sqrt(rises.clip(min=0))
+    roots = np.copysign([root_at(step) for step in steps], steps)
+    steps, roots = steps[np.isfinite(roots)], roots[np.isfinite(roots)]
+    fine = np.union1d(np.linspace(steps[0], steps[-1], _FINE), steps)
     roots = interpolate.PchipInterpolator(steps, roots)(fine) if len(steps) > 1 else roots
-    if not is_quick_to_refit(fit):
-        low, high = centre + np.interp([-quantile, quantile], roots, fine, -np.inf, np.inf)
-    return Profile(centre + fine, roots**2, (low, high))
+    return Profile(centre + fine, roots**2, (centre + ends[0], centre + ends[1]))
+
+
+def _crossing(root_at: Callable[[float], float], step: float, quantile: float) -> float:
+    """Where the root reaches the quantile. Wald's limit, the first step, is seldom far off."""
+    for _ in range(_MOST_RESCALINGS):
+        if abs((root := root_at(step)) - quantile) < 1e-4 * quantile:
+            break
+        step *= float(np.clip(quantile / root, 0.7, 2)) if root else 2
+    return step
 
 
 def _open_profile(fit: Fit, column: int, quantile: float) -> Profile:
@@ -133,7 +147,7 @@ def surface_of(fit: Fit, columns: list[int], highest: float) -> Surface:
     quick = is_quick_to_refit(fit)
     refits = quick and fit.estimate.rank > 2
     rise_at = _rise_refitted if refits else _rise_along_ridge
-    count = 11 if refits else 41 if quick and fit.source.n_rows < 2_000 else 15 if quick else 5
+    count = 9 if refits else 41 if quick and fit.source.n_rows < 2_000 else 15 if quick else 5
     # Rows of this triangle turn independent standard errors into the two coefficients.
     shear = np.linalg.qr(fit.covariance_root[columns].T, mode="r")
 

@@ -134,6 +134,12 @@ def _shown(value: Any) -> str:
     return label_of(value).removesuffix(" 00:00:00")
 
 
+def redundant_terms(fit: Fit) -> list[Term]:
+    """The main effects that have no estimate at all, because other terms already say the same."""
+    design, aliased = fit.design, fit.estimate.aliased
+    return [t for t in design.formula.terms if len(t) == 1 and aliased[design.columns_of(t)].all()]
+
+
 class Predictors:
     """The columns that a fit's terms read, on the rows that have weight."""
 
@@ -143,6 +149,9 @@ class Predictors:
         self.counted = weights > 0
         self.weights = weights[self.counted]
         self.names = self.read_by(tuple(fit.design.formula.predictors))
+        redundant = redundant_terms(fit)
+        used = {n for t in fit.design.formula.terms if t not in redundant for n in self.read_by(t)}
+        self.estimated = [name for name in self.names if name in used]
         self._made: dict[str, Predictor] = {}
 
     def read_by(self, term: Term) -> list[str]:
@@ -160,7 +169,7 @@ class Predictors:
         return self._made[name]
 
     def require_some(self) -> None:
-        if not self.names:
+        if not self.estimated:
             raise ArgumentError(
                 f"{self.fit.formula} has no predictor to plot against. For the response alone, "
                 "use gl.plots.histogram."
@@ -187,6 +196,13 @@ class Predictors:
         if len(names := self.named(argument, given)) > 1:
             raise ArgumentError(f"{argument}= takes one column. Choose from {listing(names)}.")
         return self[names[0]]
+
+    def require_estimated(self, names: list[str]) -> None:
+        if aliased := [name for name in names if name not in self.estimated]:
+            raise ArgumentError(
+                f"{listing(aliased)} is aliased with other terms, so it has no effect of its own "
+                f"to plot. Choose from {listing(self.estimated)}."
+            )
 
     def any_column(self, name: object) -> Predictor:
         """A column of the data, whether the model uses it or not."""

@@ -43,7 +43,7 @@ def _residual_bins(
 
 
 def binned(fit: Fit, x: np.ndarray | None, count: int | None) -> Binned:
-    """The mean response residual in bins of `x`, which is for the rows with weight, or of the fit."""
+    """Mean response residuals in bins of the fit, or of `x`: a value for each row with weight."""
     prior = np.broadcast_to(fit.rows.prior, fit.rows.y.shape)
     weights, y, mu = (values[prior > 0] for values in (prior, fit.rows.y, fit.fitted.to_numpy()))
     x = mu if x is None else x
@@ -97,6 +97,8 @@ def require_residuals(fit: Fit) -> None:
 def influence_of(fit: Fit) -> pd.DataFrame:
     """broom's columns for the rows with weight, and standardised Pearson residuals."""
     require_residuals(fit)
+    if not fit.estimate.rank:
+        raise ArgumentError("The model estimates nothing that a row could change. Add a term.")
     found = fit.each_row(leverage_measures(fit))
     rest = (1 - found["hat"].where(found["hat"] < 1)).to_numpy()
     found["std_pearson"] = fit.residuals("pearson").to_numpy() / np.sqrt(fit.dispersion * rest)

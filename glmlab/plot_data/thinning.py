@@ -25,7 +25,7 @@ def _cell(values: np.ndarray) -> np.ndarray:
 
 def spaced_ranks(size: int) -> np.ndarray:
     """Ranks from 0 to `size - 1`: all of each tail, then ever fewer towards the middle."""
-    if size <= _LINE_POINTS:
+    if size <= MOST_POINTS:
         return np.arange(size)
     tail = np.append(np.arange(_TAIL), np.geomspace(_TAIL, size / 2, _TAIL)).astype(np.int64)
     middle = np.linspace(0, size - 1, _LINE_POINTS // 2).astype(np.int64)
@@ -42,7 +42,7 @@ def sample_ranks(size: int, most: int) -> np.ndarray:
 
 def thin_line(*series: np.ndarray) -> np.ndarray:
     """Positions along a long line: one each time that it has travelled a little further."""
-    if len(series[0]) <= _LINE_POINTS:
+    if len(series[0]) <= MOST_POINTS:
         return np.arange(len(series[0]))
     steps = np.nansum([np.abs(np.diff(values, prepend=values[0])) for values in series], axis=0)
     marks = np.floor(np.cumsum(steps) / (steps.sum() or 1) * _LINE_POINTS)

@@ -92,7 +92,9 @@ def density(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nda
         return grid[:1], np.ones(1)
     spread = min(sd, float(np.diff(ranked.quantiles([0.25, 0.75]))[0]) / 1.34) or sd
     bandwidth = 0.9 * spread * ranked.size**-0.2
-    mass = np.bincount(np.rint((values - grid[0]) / step).astype(int), weights, _DENSITY_CELLS)
+    cells, shares = np.divmod((values - grid[0]) / step, 1)  # each value is split between two cells
+    neighbours = np.concatenate([cells, cells + 1]).astype(int).clip(max=_DENSITY_CELLS - 1)
+    mass = np.bincount(neighbours, np.concatenate([weights * (1 - shares), weights * shares]))
     smoothed = ndimage.gaussian_filter1d(mass, max(bandwidth / step, 0.5), mode="constant")
     return grid, smoothed / (weights.sum() * step)
 

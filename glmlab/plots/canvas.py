@@ -115,7 +115,7 @@ def _characters(ax: Axes, size: str | float, upright: bool = False) -> int:
     """About how many characters of this size fit along the Axes."""
     from matplotlib.font_manager import FontProperties
 
-    points = (ax.bbox.height if upright else ax.bbox.width) * 72 / ax.figure.dpi
+    points = (0.85 * ax.bbox.height if upright else ax.bbox.width) * 72 / ax.figure.dpi
     return max(int(points / (0.52 * FontProperties(size=size).get_size_in_points())), 12)
 
 
@@ -161,9 +161,10 @@ def thinning_note(shown: int, total: int) -> str:
 
 
 def legend(ax: Axes, title: str = "", outside: bool = False, **style: Any) -> None:
-    if not (count := len(ax.get_legend_handles_labels()[1])):
+    if not (names := ax.get_legend_handles_labels()[1]):
         return
-    if outside or count > 6:
+    is_bulky = len(names) > 6 or len(title) > 22 or sum(name.count("\n") for name in names) > 1
+    if outside or is_bulky:
         style |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     ax.legend(title=text(title, 22) or None, fontsize="small", edgecolor="none", **style)
 
@@ -175,9 +176,9 @@ def category_axis(ax: Axes, levels: Sequence[str]) -> None:
     each = int(0.85 * room / len(places))
     names = [levels[place] for place in places]
     if all(
-        len(name) <= 3 * each and max(map(len, name.split()), default=0) <= each for name in names
+        len(name) <= 4 * each and max(map(len, name.split()), default=0) <= each for name in names
     ):
-        ax.set_xticks(places, [text(name, max(each, 1)) for name in names])
+        ax.set_xticks(places, [text(name, max(each, 1), lines=5) for name in names])
     else:
         slanted = [text(name, 22, lines=1 if each < 8 else 2) for name in names]
         ax.set_xticks(places, slanted, rotation=45, ha="right", rotation_mode="anchor")
@@ -190,7 +191,9 @@ def dodge(number: Any, count: int) -> Any:
 
 
 def whole_ticks(axis: Any) -> None:
-    axis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
 
 def dot_style(count: int) -> dict[str, Any]:
@@ -228,13 +231,14 @@ def guide(ax: Axes, y: float = 0.0) -> None:
 
 
 def name_points(ax: Axes, names: Iterable[object], x: np.ndarray, y: np.ndarray) -> None:
-    """Write each name on the side that has more room, stepping down past names that are near."""
+    """Write each name on the side that has more room, stepping inwards past names that are near."""
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     across, up = (x - left) / (right - left), (y - bottom) / (top - bottom)
     placed: list[tuple[float, float]] = []
-    for place, name in sorted(enumerate(names), key=lambda item: -up[item[0]]):
-        near = [height for side, height in placed if abs(side - across[place]) < 0.1]
-        height = min([up[place], *(other - 0.05 for other in near)])
+    for place, name in sorted(enumerate(names), key=lambda item: -abs(up[item[0]] - 0.5)):
+        height = up[place]
+        while any(abs(a - across[place]) < 0.1 and abs(b - height) < 0.045 for a, b in placed):
+            height += 0.025 if up[place] < 0.5 else -0.025
         placed.append((across[place], height))
         side = -1 if across[place] > 0.6 else 1
         ax.annotate(
@@ -255,7 +259,7 @@ def predictor_axis(ax: Axes, predictor: Predictor, as_categories: bool) -> None:
     if as_categories:
         category_axis(ax, predictor.factor.levels)
     elif predictor.is_date:
-        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator())
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
     label(ax, predictor.name)
 

@@ -101,7 +101,7 @@ def diagnostics(fit: Fit, *, seed: int = 0) -> Figure:
     has_few_trials = fit.family.is_binomial and fit.totals.weight < _FEW_TRIALS * fit.nobs
     is_binary = has_few_trials or is_ungrouped(fit)
     normal = _normal_residuals(fit, found, seed)
-    mean, shape, spread, influence = canvas.panels(4, height=1.12)
+    mean, shape, spread, influence = canvas.panels(4, height=1.2)
     if is_binary:
         residuals.binned_residuals(fit, ax=mean)
         advice = "Most bins should be in the band, in no pattern. A bend suggests a missing term."
@@ -117,9 +117,12 @@ def diagnostics(fit: Fit, *, seed: int = 0) -> Figure:
     _heading(shape, "Normal QQ", _qq_advice(fit, is_binary))
     _draw_spread(spread, fit, found, is_binary)
     residuals.draw_leverage(influence, fit, found, 3)
-    advice = "A row far above the others, or above 0.5, moves the estimates: refit without it."
+    advice = (
+        "A row far above the others, or above 0.5, sways the estimates. Check it, and compare fits."
+    )
     _heading(influence, "Influence", advice)
     figure = canvas.figure_of(mean)
+    figure.get_layout_engine().set(hspace=0.06, wspace=0.05)
     warning = " (separated, so read with care)" * bool(fit.separation)
     figure.suptitle(canvas.text(f"{fit.formula}, {fit.family.name}{warning}", 90, 2))
     return figure

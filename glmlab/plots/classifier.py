@@ -117,7 +117,7 @@ def roc(
 
     >>> fit = gl.glm("low ~ lwt + smoke + ht", gl.datasets.load("birthwt"), "binomial")
     >>> gl.plots.roc(fit).get_legend().get_texts()[0].get_text()
-    'Fitting data: AUC 0.680'
+    'Fitting data: AUC 0.691'
     """
     found = _curve(fit, data, "ROC")
     marked = None if threshold is None else classification.classify(fit, threshold, data)

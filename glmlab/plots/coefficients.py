@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ROWS = 40
-_WIDEST_LOG = 100.0
+_WIDEST_LOG = 250.0
 
 
 @analysis
@@ -52,7 +52,7 @@ def forest(
         + f" (per {format_number(steps[j])})" * int(steps[j] != 1)
         for j in columns
     ]
-    ax = canvas.axes(ax, 1.2, max(0.35 + 0.06 * len(columns), 0.5))
+    ax = canvas.axes(ax, 1.2, max(0.45 + 0.045 * len(columns), 0.55))
     _draw_intervals(ax, values, kind is not None)
     rows = np.arange(len(columns))
     ax.set_yticks(rows, [canvas.text(name, 36, 2 if len(rows) < 15 else 1) for name in names])

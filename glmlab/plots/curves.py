@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from glmlab.diagnostics.units import is_ungrouped
 from glmlab.display import format_number
 from glmlab.errors import ArgumentError, choose, listing
 from glmlab.model.fit import Fit, analysis
@@ -22,6 +23,7 @@ from glmlab.plot_data.predictors import (
     Settings,
     held_phrase,
     read_extension,
+    redundant_terms,
 )
 from glmlab.plot_data.thinning import jitter
 from glmlab.plots import canvas
@@ -65,6 +67,7 @@ def _panel(
     extend: tuple[float, ...] = (),
     guess: np.ndarray | None = None,
 ) -> _Panel:
+    predictors.require_estimated(names)
     fit, x = predictors.fit, predictors[names[0]]
     if extend and not x.has_numbers:
         raise ArgumentError(f"The model has no values of {x.name} beyond the data's. Drop extend=.")
@@ -80,7 +83,10 @@ def _panel(
         for own in each
     ]
     estimate, low, _ = np.concatenate(curves, axis=1)
-    notes = [held_phrase({name: value for name, value in held.items() if name not in names})]
+    others = [name for name in predictors.estimated if name not in names]
+    notes = [held_phrase({name: held[name] for name in others})]
+    if redundant := [label for (label,) in redundant_terms(fit)]:
+        notes.append(f"Aliased, and so left out: {listing(redundant, 3)}.")
     if offset := effects.held_offset(fit):
         notes.append(f"The offset is held at its mean, {format_number(offset, 4)}.")
     if np.isnan(estimate).any():
@@ -143,7 +149,7 @@ def curve(
     predictors.require_some()
     if x is None:
         grouping = None if by is None else predictors.one("by", by).name
-        free = [name for name in predictors.names if name != grouping] or predictors.names
+        free = [name for name in predictors.estimated if name != grouping] or predictors.estimated
         x = next((name for name in free if not predictors[name].is_categorical), free[0])
     names = _one_or_two(predictors, [predictors.one("x", x).name], by)
     guess = None
@@ -196,7 +202,7 @@ def _draw_data(ax: Axes, panel: _Panel, predictors: Predictors, colours: list[An
     plain = canvas.GREY if panel.is_categorical else canvas.DARK
     colour = plain if members is None else to_rgba_array(colours)[members]
     sized = bool(np.ptp(predictors.weights))
-    size = "trials" if fit.family.is_binomial else "weight"
+    size = "trials" if fit.family.is_binomial and not is_ungrouped(fit) else "weight"
     thinned = canvas.dots(ax, x, y, colour, predictors.weights)
     canvas.note(ax, f"Larger points have more {size}." * sized, thinned)
 
@@ -296,7 +302,8 @@ def _check_panel_count(count: int) -> None:
 def _highest_terms(predictors: Predictors) -> list[list[str]]:
     predictors.require_some()
     read = {frozenset(n): n for n in map(predictors.read_by, predictors.fit.design.formula.terms)}
-    return [names for own, names in read.items() if not any(own < other for other in read)]
+    shown = {own: names for own, names in read.items() if own <= set(predictors.estimated)}
+    return [names for own, names in shown.items() if not any(own < other for other in shown)]
 
 
 def _facets(

@@ -55,7 +55,12 @@ def histogram(
     heights, edges = np.histogram(values, edges, weights=counts, density=True)
     mean, sd = mean_and_sd(values, counts)
     ax = canvas.axes(ax)
-    style = {"color": canvas.BLUE, "alpha": 0.7, "edgecolor": "white", "linewidth": 0.5}
+    style: dict[str, Any] = {
+        "color": canvas.BLUE,
+        "alpha": 0.7,
+        "edgecolor": "white",
+        "linewidth": 0.5,
+    }
     ax.bar(edges[:-1], heights, np.diff(edges), align="edge", **style)
     if normal and np.ptp(values):
         near = mean + sd * np.linspace(-3, 3, 201)

@@ -17,7 +17,7 @@ from glmlab.model.refit import require_likelihood
 from glmlab.plot_data.likelihood import (
     chosen_columns,
     estimable,
-    is_quick_to_refit,
+    is_exact,
     profile_of,
     surface_of,
 )
@@ -96,10 +96,11 @@ def likelihood_surface(
         handles.append(Patch(color=shade, label=f"{canvas.percent(region)}: {reach}"))
     canvas.legend(ax, outside=True, handles=handles)
     top = "" if fit.family.is_quasi else f", which peaks at {format_number(fit.loglik, 5)}"
-    canvas.label(ax, *map(_coefficient_label, names), f"The {_likelihood_name(fit)}{top}")
+    across, up = map(_coefficient_label, names)
+    canvas.label(ax, across, up, f"The {_likelihood_name(fit)}{top}")
     if fit.estimate.rank > 2:
         exact = "The other coefficients are at their best values for each point."
-        canvas.note(ax, exact if is_quick_to_refit(fit) else _APPROXIMATE)
+        canvas.note(ax, exact if is_exact(fit) else _APPROXIMATE)
     return ax
 
 
@@ -163,7 +164,6 @@ def profiles(
             f"{canvas.percent(level)} interval: {low} to {high}",
         )
     canvas.legend(max(made, key=lambda target: len(target.lines)), loc="lower center")
-    exact = is_quick_to_refit(fit) or fit.options.method == "firth"
     rest = f"These are the first {len(columns)} of {len(kept):,} coefficients."
-    canvas.note(made[-1], _APPROXIMATE * (not exact), rest * (len(kept) > len(columns)))
+    canvas.note(made[-1], _APPROXIMATE * (not is_exact(fit)), rest * (len(kept) > len(columns)))
     return canvas.result(made)

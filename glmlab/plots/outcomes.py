@@ -58,6 +58,8 @@ def outcome_bars(
     else:
         _stack(ax, counts, outcomes.levels)
         canvas.legend(ax, name, outside=True, reverse=True)
+    if not proportion and counts.max() >= 1:
+        canvas.whole_ticks(ax.yaxis)
     canvas.category_axis(ax, outcomes.levels if by is None else groups.levels)
     canvas.label(ax, columns.name("by") or name, "Proportion" if proportion else "Count")
     canvas.note(ax, canvas.missing_note(columns.n_missing))
@@ -148,5 +150,5 @@ def _require_two(columns: Columns, outcomes: Factor) -> None:
         raise DataError(
             f"Log-odds need two outcomes, but {columns.name('outcome')} has {count:,}: "
             f'{listing(outcomes.levels)}. For grouped data write "cbind(successes, failures)", or '
-            "give a proportion with weights=. For a count, use gl.plots.frequencies or gl.plots.box."
+            "give a proportion with weights=. For a count, use gl.plots.frequencies."
         )

@@ -32,7 +32,8 @@ def partial_residuals(fit: Fit, x: str | None = None, *, ax: Axes | None = None)
     require_residuals(fit)
     predictors = Predictors(fit)
     predictors.require_some()
-    names = predictors.names if x is None else [predictors.one("x", x).name]
+    names = predictors.estimated if x is None else [predictors.one("x", x).name]
+    predictors.require_estimated(names)
     alone = [name for name in names if not shared_terms(predictors, name)] or names
     found = {name: partial(predictors, name) for name in alone[: canvas.MOST_PANELS]}
     made = canvas.panels(len(found), ax)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from glmlab.classification.scores import check_whole
-from glmlab.errors import ArgumentError
 from glmlab.model.fit import Fit, analysis
 from glmlab.model.predict import normal_quantile
 from glmlab.plot_data.counts import fitted_frequencies
@@ -51,7 +50,7 @@ def binned_residuals(
     reach = normal_quantile(level) * found.std_error
     outside = np.abs(found.residual) > reach + 1e-7 * np.abs(fit.rows.y).max()
     ax = canvas.axes(ax)
-    band = {"color": canvas.GREY, "alpha": 0.25, "linewidth": 0, "gid": "band"}
+    band: dict[str, Any] = {"color": canvas.GREY, "alpha": 0.25, "linewidth": 0, "gid": "band"}
     if levels or len(reach) == 1:
         places = (found.x[:, None] + [-0.4, 0.4, np.nan]).ravel()
         ax.fill_between(places, -reach.repeat(3), reach.repeat(3), **band)
@@ -83,7 +82,7 @@ def rootogram(fit: Fit, *, max_count: int | None = None, ax: Axes | None = None)
     found = fitted_frequencies(fit, most)
     observed, expected = np.sqrt(found.observed), np.sqrt(found.expected)
     ax = canvas.axes(ax)
-    style = {"color": canvas.BLUE, "alpha": 0.7, "label": "Observed"}
+    style: dict[str, Any] = {"color": canvas.BLUE, "alpha": 0.7, "label": "Observed"}
     ax.use_sticky_edges = False
     ax.bar(found.middles, observed, 0.85 * found.width, expected - observed, **style)
     draw_expected(ax, found, expected, "Expected")
@@ -109,8 +108,6 @@ def leverage(fit: Fit, *, labels: int = 3, ax: Axes | None = None) -> Axes:
 def draw_leverage(ax: Axes | None, fit: Fit, found: pd.DataFrame, labels: int) -> Axes:
     known = found[np.isfinite(found["cooksd"])]
     hat, cook = known["hat"].to_numpy(), known["cooksd"].to_numpy()
-    if not len(known):
-        raise ArgumentError("The model estimates nothing that a row could change. Add a term.")
     ax = canvas.axes(ax)
     thinned = canvas.dots(ax, hat, cook)
     lines = ""
@@ -119,6 +116,7 @@ def draw_leverage(ax: Axes | None, fit: Fit, found: pd.DataFrame, labels: int) -
         lines = "The dotted line is twice the mean leverage."
     if cook.max() > 0.4:
         ax.axhline(0.5, color=canvas.RED, linewidth=1, linestyle="--")
+        lines += " The dashed line is at 0.5."
     ax.locator_params(axis="x", nbins=6)
     ax.ticklabel_format(scilimits=(-3, 4))
     worst = largest(cook, labels)
