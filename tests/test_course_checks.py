@@ -89,6 +89,7 @@ def test_equivalent_models_pass(expected, formula, changes):
         (CLAIMS, "Claims ~ Group + Age + log(Holders)", {}, "no offset"),
         (CLAIMS, "Claims ~ Group + Age + offset(Holders / 1000)", {}, "offset is not right"),
         (CLAIMS.update(". ~ offset(log(Holders))"), ". ~ offset(log(Holders + 9))", {}, "offset"),
+        (CLAIMS, ". ~ . - Age", {"data": POOLED.reset_index()}, "too few"),
         (DEFAULT, ". ~ . - income", {}, "too few"),
         (DEFAULT, ". ~ . - income + log(income)", {}, "predictors are not"),
         (DEFAULT, None, {"data": CUSTOMERS[1:]}, "other rows"),
@@ -97,6 +98,19 @@ def test_equivalent_models_pass(expected, formula, changes):
 )
 def test_a_wrong_model_has_its_mistake_named(expected, formula, changes, words):
     assert words in complaint(check_model, expected.update(formula, **changes), expected)
+
+
+@pytest.mark.parametrize("link", ["logit", "cauchit", "log"])
+@pytest.mark.parametrize("seed", range(6))
+def test_grouping_never_matters_and_a_swapped_predictor_always_does(link, seed):
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame(random.integers(0, 4, (80, 3)), columns=["x", "z", "other"])
+    data["y"] = random.random(80) < gl.inv_logit(data.x - 2)
+    grouped = data.groupby(["x", "z"]).y.agg(s="sum", n="size").reset_index()
+    expected = gl.glm("y ~ x + z", data, "binomial", link=link)
+    answer = gl.glm("cbind(s, n - s) ~ z + scale(x)", grouped, "binomial", link=link)
+    check_model(answer, expected)
+    complaint(check_model, expected.update("y ~ x + other"), expected)
 
 
 def test_forgotten_weights_are_named():

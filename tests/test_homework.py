@@ -147,9 +147,10 @@ def test_a_student_can_run_the_public_checks(homework, tmp_path):
     notebook = nbformat.read(homework.student, as_version=4)
     for cell in notebook.cells:
         cell.source = cell.source.replace("p_killed = ...", "p_killed = 2.6")
+        cell.source = cell.source.replace("ratios = ...", "ratios = insurance")
     nbformat.write(notebook, tmp_path / homework.student.name)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     shown = json.dumps([cell.get("outputs") for cell in notebook.cells])
-    assert "no answer yet" in shown
+    assert "no answer yet" in shown and "passed!" in shown and "Traceback" not in shown
     assert "A probability lies between 0 and 1" in shown
     assert len(list(tmp_path.glob("*.zip"))) == 1

@@ -1,11 +1,12 @@
 """Checks a fitted model by what it says of the data, however it was written."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmlab.course.answers import WrongAnswer, read_model
-from glmlab.errors import ArgumentError
+from glmlab.errors import ArgumentError, ConvergenceError, GlmlabWarning
 from glmlab.keywords import checked_call
 from glmlab.model.fit import Fit
 
@@ -31,6 +32,9 @@ class _Footprint(NamedTuple):
         linear = rows.x.dot(fit.estimate.coefficients)
         eta = rows.shifted(linear)
         weights = family.working(rows.y, eta, family.mean(eta), rows.prior)[0]
+        if family.is_binomial and not family.is_always_valid:
+            # Under a log or identity link, a probability at the boundary has endless information.
+            weights = np.broadcast_to(rows.prior, eta.shape)
         dispersion = fit.dispersion if 0 < fit.dispersion < np.inf else 1.0
         return cls(linear, eta - linear, weights / dispersion)
 
@@ -62,6 +66,8 @@ def check_model(answer: Any, expected: Fit, *, same_reference: bool = False) -> 
     fit = read_model(answer)
     if mistake := _wrong_method(fit, expected):
         raise WrongAnswer(mistake)
+    if not _is_canonical(expected):
+        fit, expected = _settled(fit), _settled(expected)
     if not _are_equivalent(fit, expected):
         raise WrongAnswer(_wrong_data(fit, expected) or _wrong_terms(fit, expected))
     if same_reference and not _have_same_comparisons(fit, expected):
@@ -93,6 +99,21 @@ def _robust_kind(fit: Fit) -> str | None:
     return fit.robust.label.partition(",")[0] if fit.robust else None
 
 
+def _is_canonical(fit: Fit) -> bool:
+    return (fit.family.distribution, fit.family.link) in (("binomial", "logit"), ("poisson", "log"))
+
+
+def _settled(fit: Fit) -> Fit:
+    """The fit taken nearer to its maximum, where scoring is slow enough to stop well short."""
+    if fit.separation:
+        return fit
+    try:
+        with warnings.catch_warnings(action="ignore", category=GlmlabWarning):
+            return fit.update(tol=1e-13, max_iter=1000)
+    except ConvergenceError:
+        return fit
+
+
 def _are_equivalent(fit: Fit, expected: Fit) -> bool:
     given, right = _Footprint.of(fit), _Footprint.of(expected)
     if fit.estimate.rank != expected.estimate.rank or not _agree(given, right, expected):
@@ -105,9 +126,7 @@ def _are_equivalent(fit: Fit, expected: Fit) -> bool:
 def _agree(given: _Footprint, right: _Footprint, expected: Fit) -> bool:
     from scipy.stats import wasserstein_distance
 
-    family = expected.family
-    canonical = (family.distribution, family.link) in (("binomial", "logit"), ("poisson", "log"))
-    tolerance = _CANONICAL_TOLERANCE if canonical else _TOLERANCE
+    tolerance = _CANONICAL_TOLERANCE if _is_canonical(expected) else _TOLERANCE
     total = right.information.sum()
     spread = np.sqrt(np.average(right.centred(right.linear) ** 2, weights=right.information))
     allowed = tolerance * (spread + 1 / np.sqrt(total))
@@ -147,6 +166,10 @@ def _wrong_data(fit: Fit, expected: Fit) -> str | None:
             "that cbind takes successes and failures, not totals."
         )
     if not same_weight:
+        # Counts that were added up, each with its exposure, are still the same data.
+        same_events = np.isclose(given.weight * given.mean, right.weight * right.mean)
+        if fit.family.is_count and fit.rows.offset is not None and same_events:
+            return None
         return "The model was fitted to other rows than the question asks for. Check the data."
     flipped = _agree(_Footprint.of(fit).opposite(), _Footprint.of(expected), expected)
     if np.isclose(given.mean, right.mean, atol=0) and not flipped:
@@ -185,4 +208,5 @@ def _have_same_comparisons(fit: Fit, expected: Fit) -> bool:
         np.sort((model.coef / model.se).drop("(Intercept)", errors="ignore").dropna())
         for model in (fit, expected)
     )
-    return len(given) == len(right) and np.allclose(given, right, rtol=2e-3, atol=2e-3)
+    slack = 0.05 if expected.separation else 2e-3  # an infinite estimate has a z of nearly zero
+    return len(given) == len(right) and np.allclose(given, right, rtol=2e-3, atol=slack)
