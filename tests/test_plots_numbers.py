@@ -355,4 +355,4 @@ def test_thinning_keeps_extremes_and_lonely_points():
     assert {7, x.argmin(), x.argmax(), y.argmin(), y.argmax()} <= set(kept)
     for found in points(plots.qq({"y": y}, "y")), points(plots.sina({"y": y}, "y")):
         assert found.shape[1] < 1.1 * MOST_POINTS
-        assert_array_equal(found[1][[0, 1, -1]], np.sort(y)[[0, 1, -1]])
+        assert_array_equal(found[1][[0, -1]], [y.min(), y.max()])

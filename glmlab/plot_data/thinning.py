@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from glmlab.plot_data.weighted import Ranked
+
 MOST_POINTS = 10_000
 _CELLS = 60
 _LINE_POINTS = 2_000
@@ -32,12 +34,13 @@ def spaced_ranks(size: int) -> np.ndarray:
     return np.unique(np.concatenate([tail, middle, size - 1 - tail]))
 
 
-def sample_ranks(size: int, most: int) -> np.ndarray:
-    """Evenly spaced ranks, which keep a distribution's shape, and the few at each end."""
-    if size <= most:
-        return np.arange(size)
-    tail = np.arange(1 + most // 200)
-    return np.union1d(np.linspace(0, size - 1, most).astype(np.int64), [*tail, *size - 1 - tail])
+def sample_values(ranked: Ranked, most: int) -> np.ndarray:
+    """Evenly spaced quantiles, which keep a distribution's shape, and its lonely values."""
+    if ranked.size <= most:
+        return ranked.at(np.arange(ranked.size))
+    even = ranked.at(np.linspace(0, ranked.size - 1, most).round())
+    cells, firsts = np.unique(_cell(ranked.values), return_index=True)
+    return np.sort(np.append(even, ranked.values[firsts[~np.isin(cells, _cell(even))]]))
 
 
 def thin_line(*series: np.ndarray) -> np.ndarray:

@@ -211,13 +211,16 @@ def dots(
     colour: Any = BLUE,
     weights: np.ndarray | None = None,
     most: int = MOST_POINTS,
+    keep: np.ndarray | None = None,
 ) -> str:
     """Scatter points, thinned if need be, and return a note that says so.
 
-    `colour` is one colour, or an array with a colour for each point.
+    `colour` is one colour, or an array with a colour for each point. `keep` holds the positions
+    of points that thinning must spare.
     """
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     shown = known[thin(x[known], y[known], most)]
+    shown = shown if keep is None else np.union1d(shown, keep)
     style = dot_style(len(shown))
     if weights is not None and len(shown) and np.ptp(weights[shown]):
         style["s"] = style["s"] * (0.3 + 3 * weights[shown] / weights[shown].max())

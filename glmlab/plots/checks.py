@@ -117,9 +117,7 @@ def diagnostics(fit: Fit, *, seed: int = 0) -> Figure:
     _heading(shape, "Normal QQ", _qq_advice(fit, is_binary))
     _draw_spread(spread, fit, found, is_binary)
     residuals.draw_leverage(influence, fit, found, 3)
-    advice = (
-        "A row far above the others, or above 0.5, sways the estimates. Check it, and compare fits."
-    )
+    advice = "A row far above the others, or above 0.5, sways the estimates. Check that row."
     _heading(influence, "Influence", advice)
     figure = canvas.figure_of(mean)
     figure.get_layout_engine().set(hspace=0.06, wspace=0.05)

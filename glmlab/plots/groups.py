@@ -9,7 +9,7 @@ import numpy as np
 
 from glmlab.keywords import checked_call
 from glmlab.plot_data.columns import read_columns
-from glmlab.plot_data.thinning import MOST_POINTS, jitter, sample_ranks, spaced_ranks
+from glmlab.plot_data.thinning import MOST_POINTS, jitter, sample_values, spaced_ranks
 from glmlab.plot_data.weighted import Box, Ranked, density
 from glmlab.plots import canvas
 from glmlab.plots.outcomes import MOST_CATEGORIES
@@ -127,13 +127,18 @@ def _scatter(ax: Axes, groups: list[_Group], xs: list, ys: list, **style: Any) -
     ax.scatter(np.concatenate(xs), np.concatenate(ys), color=colours, **style)
 
 
+def _line_width(groups: list[_Group]) -> float:
+    return min(1.2, 50 / len(groups))
+
+
 def _shapes(ax: Axes, groups: list[_Group], outlines: list[np.ndarray]) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba_array
 
     edges = [group.colour for group in groups]
     faces = to_rgba_array(edges, 0.3)
-    ax.add_collection(PolyCollection(outlines, facecolors=faces, edgecolors=edges, gid="shapes"))
+    style: dict[str, Any] = {"facecolors": faces, "edgecolors": edges, "gid": "shapes"}
+    ax.add_collection(PolyCollection(outlines, linewidths=_line_width(groups), **style))
     ax.autoscale_view()
 
 
@@ -144,7 +149,8 @@ def _draw_boxes(ax: Axes, groups: list[_Group], most: int) -> None:
     left, right = places - 0.3, places + 0.3
     corners = np.array([[left, lower], [right, lower], [right, upper], [left, upper]])
     _shapes(ax, groups, list(corners.transpose(2, 0, 1)))
-    ax.vlines(np.tile(places, 2), [*low, *upper], [*lower, *high], colours * 2, gid="whiskers")
+    ends, width = ([*low, *upper], [*lower, *high]), _line_width(groups)
+    ax.vlines(np.tile(places, 2), *ends, colours * 2, linewidth=width, gid="whiskers")
     ax.hlines(median, left, right, canvas.DARK, linewidth=2, gid="medians", zorder=4)
     distinct = [np.unique(found.outliers) for found in boxes]
     outliers = [values[spaced_ranks(len(values))] for values in distinct]
@@ -181,7 +187,7 @@ def _draw_sinas(ax: Axes, groups: list[_Group], most: int) -> None:
     xs, ys, total = [], [], 0
     for group in groups:
         ranked = Ranked.of(group.values, group.weights)
-        values = ranked.at(sample_ranks(ranked.size, max(most // len(groups), 10)))
+        values = sample_values(ranked, max(most // len(groups), 10))
         total += ranked.size
         grid, height = density(group.values, group.weights)
         width = _HALF_WIDTH * np.interp(values, grid, height) / height.max()

@@ -109,7 +109,8 @@ def draw_leverage(ax: Axes | None, fit: Fit, found: pd.DataFrame, labels: int) -
     known = found[np.isfinite(found["cooksd"])]
     hat, cook = known["hat"].to_numpy(), known["cooksd"].to_numpy()
     ax = canvas.axes(ax)
-    thinned = canvas.dots(ax, hat, cook)
+    worst = largest(cook, labels)
+    thinned = canvas.dots(ax, hat, cook, keep=worst)
     lines = ""
     if (high := 2 * fit.estimate.rank / fit.nobs) < min(1, 1.5 * hat.max()):
         ax.axvline(high, color=canvas.GREY, linewidth=1, linestyle=":")
@@ -119,7 +120,6 @@ def draw_leverage(ax: Axes | None, fit: Fit, found: pd.DataFrame, labels: int) -
         lines += " The dashed line is at 0.5."
     ax.locator_params(axis="x", nbins=6)
     ax.ticklabel_format(scilimits=(-3, 4))
-    worst = largest(cook, labels)
     canvas.name_points(ax, known.index[worst], hat[worst], cook[worst])
     canvas.label(ax, "Leverage", "Cook's distance")
     lost = len(found) - len(known)
