@@ -86,7 +86,7 @@ def effective_dose(
         columns,
         _row_labels(settings[varied], chances),
         row_name="p",
-        title=f"The dose at each {', '.join([*varied, 'probability'])}"
+        title=f"Effective dose by {' and '.join([*varied, 'probability'])}"
         f"{f', where {held}' if held else ''}\n",
         headers=headers,
         digits=5,

@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _SYMBOL = re.compile(r"\*\*|==|[<>!]=?|[-+*/=()^]")
 _NAME_END = re.compile(r"$|[-+*/=()^<>!\s]")
 _WORD = re.compile(r"`[^`]*`|(?:\([^()]*\)|[^-+*/=()^<>\s])+")
+_LARGEST = 1e100
 _LINEAR = "Coefficients can only be added, subtracted and multiplied by numbers."
 
 
@@ -48,8 +49,8 @@ def _read_one(names: "_Names", item: object) -> Hypothesis:
         return _Parser(names, item).hypothesis()
     if not isinstance(item, Mapping):
         raise ArgumentError(
-            f"A hypothesis cannot be a {type(item).__name__}. Write it with coefficient names, as "
-            'text such as "a - b = 0" or as a dict such as {"a": 1, "b": -1}.'
+            f"A hypothesis cannot be of type {type(item).__name__}. Use coefficient names, in "
+            'text such as "a - b = 0" or in a dict such as {"a": 1, "b": -1}.'
         )
     multipliers, parts = np.zeros(names.count), []
     for name, value in item.items():
@@ -64,9 +65,10 @@ def _read_one(names: "_Names", item: object) -> Hypothesis:
 
 def _checked(found: Hypothesis) -> Hypothesis:
     label = listing([found.label])
-    if not np.isfinite([*found.multipliers, found.constant, found.null_value]).all():
+    sizes = np.abs([*found.multipliers, found.constant, found.null_value])
+    if not (sizes < _LARGEST).all():
         raise ArgumentError(f"The hypothesis {label} divides by zero, or has too large a number.")
-    if not found.multipliers.any():
+    if np.abs(found.multipliers).max(initial=0) < 1 / _LARGEST:
         raise ArgumentError(
             f"The hypothesis {label} says nothing about any coefficient. Name at least one that "
             "does not cancel out."

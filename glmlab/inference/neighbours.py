@@ -26,7 +26,14 @@ def check_penalty(k: object) -> float:
 
 def criterion(fit: Fit, k: float) -> float:
     """The AIC with a penalty of k for each coefficient, as R's `extractAIC`."""
-    return fit.aic + (k - 2) * fit.estimate.rank
+    return fit.aic + (k - 2) * fit.estimate.rank - 2 * fit.family.estimates_theta
+
+
+def criterion_notes(fit: Fit, k: float) -> list[str]:
+    notes = [] if k == 2 else [f"The AIC has a penalty of {k:.4g} for each coefficient."]
+    if fit.family.estimates_theta:
+        notes.append("As in R, this AIC does not count theta, for which fit.aic adds 2.")
+    return notes
 
 
 @np.errstate(all="ignore")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glmlab.design.values import rows_phrase
+from glmlab.display import progress
 from glmlab.engines.least_squares import sweep
 from glmlab.engines.rows import Rows
 from glmlab.errors import ArgumentError, DataError, SeparationWarning, choose, warn
@@ -99,9 +100,11 @@ def _by_row(fit: Fit, kind: str) -> np.ndarray:
         is_full = hat > FULL_LEVERAGE
         squares = (scores / np.where(is_full, 1, 1 - hat) ** power) ** 2
         repeats = 1 if block.repeats is None else block.repeats
+        bar.update(len(hat))
         return squares * repeats, np.zeros(len(hat)), float(is_full.sum())
 
-    full_rows, triangle = sweep(fit.source, np.zeros(len(root)), squared_scores)
+    with progress(description="Reading rows") as bar:
+        full_rows, triangle = sweep(fit.source, np.zeros(len(root)), squared_scores)
     if full_rows:
         _report_full_leverage(fit, kind)
     if triangle is None:

@@ -1,6 +1,6 @@
 """Which terms may leave or join a model, and the data for those that may join."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from glmlab.design.coding import Design
@@ -29,6 +29,10 @@ def read_scope(fit: Fit, scope: Scope) -> Formula:
     """The terms that a formula, a fit or a list names. A `.` is the terms of `fit`."""
     if isinstance(scope, Fit):
         return scope.design.formula
+    if isinstance(scope, Mapping):
+        raise ArgumentError(
+            'A dict of "lower" and "upper" is a scope for gl.step alone. Give the upper one here.'
+        )
     texts = [scope] if isinstance(scope, str) or not isinstance(scope, Iterable) else list(scope)
     for text in texts:
         if not isinstance(text, str):

@@ -18,7 +18,13 @@ from glmlab.inference.deviance_tests import (
     rao_within,
     theta_notes,
 )
-from glmlab.inference.neighbours import check_penalty, criteria, rises_in_misfit, with_term
+from glmlab.inference.neighbours import (
+    check_penalty,
+    criteria,
+    criterion_notes,
+    rises_in_misfit,
+    with_term,
+)
 from glmlab.inference.scope import (
     DOT_HINT,
     Scope,
@@ -135,6 +141,7 @@ def _table(
     columns = {"df": np.append(np.nan, df), "deviance": np.append(fit.deviance, deviances)}
     if not fit.family.is_quasi:
         columns["aic"] = criteria(fit, estimates, k)
+        notes = notes + criterion_notes(fit, k)
     columns |= {"statistic": np.append(np.nan, statistics), "p_value": np.append(np.nan, p_values)}
     names = {"chisq": "LRT", "rao": "Rao score", "f": "F value"}
     if fit.family.estimates_dispersion:

@@ -13,7 +13,14 @@ from glmlab.errors import ArgumentError, choose, listing, warn
 from glmlab.formula.nodes import names_in
 from glmlab.formula.terms import Formula, Term, term_label
 from glmlab.inference.deviance_tests import HEADERS
-from glmlab.inference.neighbours import check_penalty, criteria, criterion, start_for, with_term
+from glmlab.inference.neighbours import (
+    check_penalty,
+    criteria,
+    criterion,
+    criterion_notes,
+    start_for,
+    with_term,
+)
 from glmlab.inference.scope import (
     DOT_HINT,
     Scope,
@@ -88,7 +95,8 @@ def step(
     _require_aic(fit)
     lower, upper = _read_bounds(fit, scope)
     new = without(upper.terms, fit.design.formula.terms)
-    if not new and direction != "backward" and (direction == "forward" or not upper.terms):
+    can_drop = direction != "forward" and fit.design.formula.terms
+    if not new and not can_drop and direction != "backward":
         warn(f"The scope has no term to add to {fit.formula}, so it stays as it is. {DOT_HINT}")
     wide = widened(fit, [] if direction == "backward" else new, upper.variables)
     last, stops = _search(
@@ -157,16 +165,23 @@ def _search(
                 moves.append(_adding(wide, fit, term))
                 bar.update()
             move = idle[-1] if idle else _best(fit, moves, k)
-            if move is None or (key := frozenset(map(frozenset, move.terms))) in seen:
+            if move is None:
                 break
-            seen.add(key)
             start = start_for(wide, move.terms, move.design, move.columns, move.estimate)
             is_calm = not (fit.separation or move.estimate.halved)
             fit = refit_terms(wide, move.terms, start if is_calm else None)
             stops.append(_Stop(move.label, fit.df_residual, fit.deviance, criterion(fit, k)))
-            if stops[-1].aic >= stops[-2].aic + _SAME_AIC and not idle:
+            if _ends_higher(stops) or (key := frozenset(map(frozenset, move.terms))) in seen:
                 break
+            seen.add(key)
     return fit, stops
+
+
+def _ends_higher(stops: list[_Stop]) -> bool:
+    """Whether the last move, which was scored at the old dispersion or theta, raised the AIC."""
+    if len(stops) < 2 or stops[-1].df_residual == stops[-2].df_residual:
+        return False
+    return stops[-1].aic >= stops[-2].aic + _SAME_AIC
 
 
 def _dropping(fit: Fit, term: Term) -> _Move:
@@ -206,13 +221,15 @@ def _settled(fit: Fit) -> Fit:
         variables = {label: sample.frame.variables[label] for label in used}
         frame = replace(sample.frame, variables=variables)
         sample = replace(sample, request=replace(sample.request, formula=formula), frame=frame)
-    return fit_design(fit.formula, fit.family, sample, design, options)
+    # A separated fit shows where R's search stops, so it gets no extra steps.
+    patient = options if fit.separation else replace(options, control=options.control.patient)
+    return replace(fit_design(fit.formula, fit.family, sample, design, patient), options=options)
 
 
 def _path(first: Fit, final: Fit, stops: list[_Stop], k: float) -> Table:
     labels, df_residual, deviances, aics = zip(*stops, strict=True)
-    notes = [] if k == 2 else [f"The AIC has a penalty of {k:.4g} for each coefficient."]
-    if len(aics) > 1 and aics[-1] >= aics[-2] + _SAME_AIC:
+    notes = criterion_notes(final, k)
+    if _ends_higher(stops):
         notes.append(
             f"The last step ({labels[-1]}) promised a lower AIC, but raised it once the model was "
             "fitted afresh. R keeps such a step too; the model before it has the lower AIC."

@@ -1,6 +1,7 @@
 """`contrast`: Wald tests of linear hypotheses, one by one and together."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ def contrast(
             ratios = columns.keys() & {"null_value", "estimate", "conf_low", "conf_high"}
             columns |= {name: np.exp(columns[name]) for name in ratios}
     if len(found) > 1:
-        notes += [f"Joint Wald test: {repr(joint).split(chr(10) * 2)[1]}.", *joint.notes]
+        notes += [*_joint_line(joint), *joint.notes]
     return ContrastTable(
         columns,
         labels,
@@ -166,6 +167,12 @@ def _joint(
     p_value = float(special.fdtrc(df, fit.df_residual, statistic / df))
     notes.insert(0, f"F has {fit.df_residual:,} degrees of freedom in its denominator.")
     return HypothesisTest(title, statistic / df, df, p_value, "F", tuple(notes))
+
+
+def _joint_line(joint: HypothesisTest) -> list[str]:
+    if np.isnan(joint.statistic):
+        return []
+    return [f"Joint Wald test: {repr(replace(joint, title='', notes=())).strip()}."]
 
 
 def _headers(fit: Fit, exponentiate: bool) -> dict[str, str]:
