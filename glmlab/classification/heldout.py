@@ -19,6 +19,8 @@ from glmlab.model.fit import Fit
 
 def read_outcomes(fit: Fit, data: pd.DataFrame) -> ModelFrame:
     """The response and weights, coded as in the fit. As in `predict`, no `subset` applies."""
+    if data.empty:
+        raise DataError("data= has no rows, so nothing can be scored.")
     weights = fit.sample.request.arguments.get("weights")
     if weights == Name(array_column("weights")) and array_column("weights") not in data.columns:
         raise DataError(

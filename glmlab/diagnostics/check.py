@@ -9,7 +9,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from glmlab.diagnostics.collinearity import predictor_inflations
-from glmlab.diagnostics.declining import NotApplicableError
+from glmlab.diagnostics.declining import NotApplicableError, has_fractional_repeats
 from glmlab.diagnostics.dispersion import farrington_test
 from glmlab.diagnostics.extremes import (
     Extreme,
@@ -200,6 +200,12 @@ _CHECKS: dict[str, Callable[[_Case], Finding]] = {
     "influence": _influence,
     "collinearity": _collinearity,
 }
+_WITHOUT_TESTS = {name: _CHECKS[name] for name in ("separation", "boundary", "collinearity")}
+_FRACTIONAL_NOTE = (
+    "No test was run: this family reads a weight as a number of rows, and these weights are not "
+    "whole numbers. Check the model with the quasi family, or without the weights."
+)
+_ROBUST_NOTE = "The tests rest on the family and on independent rows, not on the robust errors."
 
 
 @analysis
@@ -216,12 +222,15 @@ def check(fit: Fit, alpha: float = 0.05) -> Table:
     if not isinstance(alpha, Real) or not 0 < alpha < 0.5:
         raise ArgumentError(f"alpha={alpha!r} must be above 0 and below 0.5, such as 0.05.")
     case, found = _Case(fit, float(alpha)), {}
-    for name, run in _CHECKS.items():
+    is_fractional = has_fractional_repeats(fit)
+    for name, run in (_WITHOUT_TESTS if is_fractional else _CHECKS).items():
         with suppress(NotApplicableError):
             found[name] = run(case)
     if not found:
         raise NotApplicableError(
-            "No check applies, because the model fits every row exactly. Use fewer terms."
+            _FRACTIONAL_NOTE
+            if is_fractional
+            else "No check applies to an exact fit. Use fewer terms."
         )
     findings = found.values()
     columns = {
@@ -238,7 +247,8 @@ def check(fit: Fit, alpha: float = 0.05) -> Table:
         title=f"Checks of {fit.formula} ({fit.family.name})\n",
         digits=3,
         hidden=("problem",),
-        notes=[_levels_note(found, case.alpha)],
+        notes=[_FRACTIONAL_NOTE if is_fractional else _levels_note(found, case.alpha)]
+        + [_ROBUST_NOTE] * bool(fit.robust),
     )
 
 

@@ -8,7 +8,6 @@ from glmlab.engines.aliasing import solve_upper, triangle_of
 from glmlab.errors import listing
 from glmlab.formula.nodes import names_in
 from glmlab.model.fit import Fit, analysis
-from glmlab.model.notes import separation_note
 
 
 @analysis
@@ -52,7 +51,9 @@ def _notes(fit: Fit) -> list[str]:
         "With no intercept, these VIFs also count the predictors' means.": not formula.intercept,
         "An interaction overlaps with its own variables, which raises their VIFs and does no "
         "harm. gl.check(fit) allows for that.": any(len(term) > 1 for term in formula.terms),
-        f"These VIFs cannot be trusted. {separation_note(fit)}": bool(fit.separation),
+        "The fit is separated, so these VIFs cannot be trusted. See its summary.": bool(
+            fit.separation
+        ),
     }
     return [note for note, applies in notes.items() if applies]
 

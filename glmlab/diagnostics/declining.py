@@ -1,6 +1,6 @@
 """Why a diagnostic may not apply to a fit."""
 
-from glmlab.diagnostics.units import is_ungrouped
+from glmlab.diagnostics.units import is_ungrouped, read_units
 from glmlab.errors import ArgumentError
 from glmlab.families.family import is_whole
 from glmlab.model.fit import Fit
@@ -51,8 +51,12 @@ def require_distribution(fit: Fit, what: str) -> None:
         )
 
 
+def has_fractional_repeats(fit: Fit) -> bool:
+    return fit.rows.weights is not None and not is_whole(read_units(fit).repeats).all()
+
+
 def require_whole_weights(fit: Fit, what: str) -> None:
-    if (weights := fit.rows.weights) is not None and not is_whole(weights).all():
+    if has_fractional_repeats(fit):
         raise NotApplicableError(
             f"{what} reads a weight as a number of identical rows, and these weights are not "
             "whole numbers. Use gl.robust(fit), whose standard errors do not rest on the family."

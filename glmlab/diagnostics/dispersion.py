@@ -14,10 +14,11 @@ from glmlab.diagnostics.declining import (
     require_whole_weights,
 )
 from glmlab.diagnostics.goodness import chi_squared_doubts, pearson_statistic
-from glmlab.diagnostics.units import used_units
+from glmlab.diagnostics.units import read_units, used_units
 from glmlab.display import HypothesisTest, format_number
 from glmlab.errors import ArgumentError, choose
 from glmlab.model.fit import Fit, analysis
+from glmlab.model.leverage import leverage_measures
 
 _TITLES = {
     "greater": "Overdispersion test",
@@ -25,6 +26,7 @@ _TITLES = {
     "less": "Underdispersion test",
 }
 _WHAT = "A dispersion test"
+_CERTAIN_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -110,12 +112,15 @@ def farrington_test(fit: Fit) -> tuple[float, float]:
     observed, mu, size, repeats = used_units(fit)
     gap, variance = observed - size * mu, size * fit.family.variance(mu)
     skew, spread = (1 - 2 * mu, 1 - 1 / size) if fit.family.is_binomial else (1.0, size)
-    # A perfectly predicted row has no variation to add.
-    live = repeats * (variance > 1e-6) if fit.separation else repeats
-    rows, rank = live.sum(), fit.estimate.rank
-    ratio = float(repeats @ (gap**2 / variance) / (repeats.sum() - rank))
+    live, rank = repeats, fit.estimate.rank
+    if fit.separation:  # perfectly predicted rows cannot vary, and use up coefficients
+        certain = variance < _CERTAIN_VARIANCE
+        hat = leverage_measures(fit)(fit.rows)["hat"][read_units(fit).repeats > 0]
+        live, rank = repeats * ~certain, rank - round(hat[certain].sum())
+    rows = live.sum()
     if (df := rows - rank) < 1:
-        return ratio, math.nan
+        return math.nan, math.nan
+    ratio = float(live @ (gap**2 / variance) / df)
     statistic = live @ ((gap**2 - skew * gap) / variance)
     scale = live @ spread / rows
     excess = (statistic - rows + rank * scale) / scale if scale else 0.0

@@ -39,8 +39,7 @@ def standardise(fit: Fit) -> Standardised:
     copies = np.where(repeats > 0, np.maximum(repeats, 1), np.nan)
     hat = np.where(found["hat"] < copies, found["hat"] / copies, np.nan)
     pearson = residuals_of(fit.rows, fit.family, fit.estimate.coefficients, "pearson")
-    dispersion = fit.dispersion * fit.df_residual / (np.nansum(copies) - fit.estimate.rank)
-    scale = np.sqrt((dispersion if fit.family.estimates_dispersion else 1) * copies * (1 - hat))
+    scale = np.sqrt(fit.dispersion * copies * (1 - hat))
     return Standardised(hat, pearson / scale, found["resid"] / scale, copies)
 
 
@@ -49,12 +48,12 @@ def _require_residuals(found: Standardised) -> None:
         raise NotApplicableError("Every row is fitted exactly.")
 
 
-def _chance_of_square(fit: Fit, squares: np.ndarray, found: Standardised) -> np.ndarray:
+def _chance_of_square(fit: Fit, squares: np.ndarray) -> np.ndarray:
     """The chance of a larger squared standardised residual, by normal theory."""
     if not fit.family.estimates_dispersion:
         return special.chdtrc(1, squares)
     require_spare_df(fit, "A studentised residual", 2)
-    df = np.nansum(found.repeats) - fit.estimate.rank
+    df = fit.df_residual
     return special.betainc((df - 1) / 2, 0.5, np.clip(1 - squares / df, 0, 1))
 
 
@@ -65,7 +64,7 @@ def worst_outlier(fit: Fit, found: Standardised) -> Extreme:
     count = min(_CANDIDATES, len(used))
     rows = used[np.argpartition(-np.abs(found.deviance[used]), count - 1)[:count]]
     if fit.family.name == "gaussian":
-        chances = _chance_of_square(fit, found.pearson[rows] ** 2, found)
+        chances = _chance_of_square(fit, found.pearson[rows] ** 2)
     else:
         below, at, above = log_tails(fit, read_units(fit).take(rows))
         chances = 2 * np.exp(np.logaddexp(np.minimum(below, above), at))
@@ -83,6 +82,6 @@ def most_influential(fit: Fit, found: Standardised) -> Extreme:
     reach = found.hat / (1 - found.hat) / fit.estimate.rank
     distances = found.pearson**2 * reach
     worst = int(np.nanargmax(distances))
-    chances = _chance_of_square(fit, distances[worst] / reach, found)
+    chances = _chance_of_square(fit, distances[worst] / reach)
     p_value = float(np.nansum(chances * found.repeats)) if distances[worst] else 1.0
     return Extreme(worst, float(distances[worst]), min(1.0, p_value))

@@ -9,6 +9,7 @@ from scipy import special
 from glmlab.classification.scores import check_seed
 from glmlab.diagnostics.declining import require_distribution, require_spare_df
 from glmlab.diagnostics.units import Units, read_units
+from glmlab.families.links import EPSILON
 from glmlab.model.fit import Fit, analysis
 
 # Below this a probability is about to underflow, and is worked out from the log density.
@@ -78,7 +79,7 @@ def _distribution(fit: Fit, units: Units) -> Any:
 
     mu, theta, spread = units.mean, fit.theta, fit.dispersion / units.size
     if theta is not None:
-        return stats.nbinom(theta, theta / (theta + mu))
+        return stats.nbinom(theta, np.minimum(theta / (theta + mu), 1 - EPSILON))
     match fit.family.name:
         case "binomial":
             return stats.binom(np.rint(units.size), mu)

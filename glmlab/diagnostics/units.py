@@ -32,19 +32,20 @@ def is_ungrouped(fit: Fit) -> bool:
     return trials is None or bool(trials.max() <= 1)
 
 
-def _weights_repeat_rows(fit: Fit, rows: Rows) -> bool:
-    """As in R's likelihoods. A weight on a proportion, a rate or a measurement is its size."""
-    if fit.family.is_count:
-        return bool(is_whole(rows.y).all())
-    return is_ungrouped(fit)
+def _sizes(fit: Fit, rows: Rows) -> np.ndarray | float:
+    """As in R's likelihoods, a weight on a count or an outcome repeats it. Any other is a size."""
+    if fit.family.estimates_dispersion:
+        return rows.prior
+    if rows.trials is not None:
+        return rows.trials
+    repeats = is_whole(rows.y).all() if fit.family.is_count else is_ungrouped(fit)
+    return 1.0 if repeats else rows.prior
 
 
 def read_units(fit: Fit) -> Units:
     rows = fit.rows
     weights = np.broadcast_to(rows.prior, rows.y.shape)
-    used = weights > 0
-    size = np.ones(rows.n_rows) if _weights_repeat_rows(fit, rows) else weights
-    size = np.where(used, size if rows.trials is None else rows.trials, 1.0)
+    size = np.where(weights > 0, _sizes(fit, rows), 1.0)
     with np.errstate(all="ignore"):  # a row with no weight may have any mean
         mean = fit.family.mean(rows.eta(fit.estimate.coefficients))
     observed = rows.y * size if fit.family.is_binomial else rows.y

@@ -16,6 +16,8 @@ from glmlab.families.family import Family
 from glmlab.model.fit import Fit, analysis
 
 _WHAT = "The test for excess zeros"
+_GRID_MEANS = 1_000
+_LOG_STEP = 0.2
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -49,7 +51,7 @@ def zero_test(fit: Fit) -> ZeroTest:
     chance, log_slope = _chance_of_zero(fit.family, units)
     observed, expected = round(units.repeats @ (units.observed == 0)), float(units.repeats @ chance)
     raw = units.repeats @ (chance * (1 - chance))
-    # What fitting removes is itself estimated, and must not leave a variance near zero.
+    # The count of zeros is whole, so a variance near zero would make any gap look extreme.
     variance = max(raw - _explained(fit, units, chance, log_slope), min(raw, 1), 1e-300)
     place = observed - expected + variance
     return ZeroTest(
@@ -79,7 +81,22 @@ def _explained(fit: Fit, units: Units, chance: np.ndarray, log_slope: np.ndarray
     rows, weighted = fit.rows, units.repeats * chance
     slopes = weighted * log_slope * fit.family.slope(fit.family.linear(units.mean))
     found = np.sum((rows.x.transpose_dot(slopes) @ fit.estimate.root) ** 2)
-    if fit.theta is not None and fit.theta_se is not None and np.isfinite(fit.theta_se):
+    if (theta := fit.theta) is not None and fit.theta_se not in (None, np.inf):
         mu = units.mean
-        found += (weighted @ (mu / (mu + fit.theta) - np.log1p(mu / fit.theta)) * fit.theta_se) ** 2
+        by_theta = weighted @ (mu / (mu + theta) - np.log1p(mu / theta))
+        found += by_theta**2 / (units.repeats @ _theta_information(mu, theta))
     return float(found)
+
+
+def _theta_information(mu: np.ndarray, theta: float) -> np.ndarray:
+    """The expected information, since the observed one is distorted by the very zeros in question.
+
+    It is trigamma(theta) - E trigamma(theta + y) - mu / (theta (theta + mu)). As an integral over
+    the generating function it needs no sum over counts, and it is smooth enough to interpolate.
+    """
+    means = np.geomspace(mu.min(), mu.max(), _GRID_MEANS)[:, None]
+    t = np.exp(np.arange(-40, 5, _LOG_STEP)) / theta
+    fall = -np.expm1(-t)
+    terms = np.expm1(-means * t) - np.expm1(-theta * np.log1p(means * fall / theta)) * t / fall
+    integrals = terms @ (np.exp(-theta * t) * t * _LOG_STEP)
+    return np.exp(np.interp(np.log(mu), np.log(means[:, 0]), np.log(integrals.clip(1e-300))))
