@@ -35,8 +35,7 @@ class Extreme(NamedTuple):
 @np.errstate(all="ignore")
 def standardise(fit: Fit) -> Standardised:
     found, repeats = leverage_measures(fit)(fit.rows), read_units(fit).repeats
-    # A weight below 1 cannot be a frequency, and only makes its row count for less.
-    copies = np.where(repeats > 0, np.maximum(repeats, 1), np.nan)
+    copies = np.where(repeats > 0, repeats, np.nan)
     hat = np.where(found["hat"] < copies, found["hat"] / copies, np.nan)
     pearson = residuals_of(fit.rows, fit.family, fit.estimate.coefficients, "pearson")
     scale = np.sqrt(fit.dispersion * copies * (1 - hat))

@@ -79,7 +79,8 @@ def _distribution(fit: Fit, units: Units) -> Any:
 
     mu, theta, spread = units.mean, fit.theta, fit.dispersion / units.size
     if theta is not None:
-        return stats.nbinom(theta, np.minimum(theta / (theta + mu), 1 - EPSILON))
+        thetas = np.full(len(mu), theta)  # older SciPy does not broadcast it in logcdf
+        return stats.nbinom(thetas, np.minimum(theta / (theta + mu), 1 - EPSILON))
     match fit.family.name:
         case "binomial":
             return stats.binom(np.rint(units.size), mu)
