@@ -206,3 +206,12 @@ def test_the_gallery_is_current_and_shows_every_plot():
     assert set(re.findall(r"gl\.plots\.(\w+)\(", page)) == set(plots.__all__)
     images = [DOCS / name for name in re.findall(r"\]\((images/.*?)\)", page)]
     assert sum(image.stat().st_size for image in images) < 2_000_000
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("days", [3, 40, 900, 9000])
+def test_a_date_gets_a_date_axis(days):
+    when = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.linspace(0, days, 30), unit="D")
+    ax = plots.curve(gl.glm("y ~ as.numeric(when)", {"when": when, "y": range(30)}, "poisson"))
+    assert pixels(ax)
+    assert matplotlib.dates.num2date(ax.lines[0].get_xdata()[0]).year == 2020

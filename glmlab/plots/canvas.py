@@ -160,10 +160,18 @@ def thinning_note(shown: int, total: int) -> str:
     return f"{shown:,} of {total:,} points are drawn, extremes included." if shown < total else ""
 
 
+def _is_ours_alone(ax: Axes) -> bool:
+    from glmlab.plots.figure import ShownOnce
+
+    return isinstance(ax.figure, ShownOnce) and len(ax.figure.axes) == 1
+
+
 def legend(ax: Axes, title: str = "", outside: bool = False, **style: Any) -> None:
     if not (names := ax.get_legend_handles_labels()[1]):
         return
     is_bulky = len(names) > 6 or len(title) > 22 or sum(name.count("\n") for name in names) > 1
+    if is_bulky and not ax.get_legend() and _is_ours_alone(ax):
+        figure_of(ax).set_figwidth(1.3 * figure_of(ax).get_figwidth())
     if outside or is_bulky:
         style |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     ax.legend(title=text(title, 22) or None, fontsize="small", edgecolor="none", **style)
@@ -176,9 +184,9 @@ def category_axis(ax: Axes, levels: Sequence[str]) -> None:
     each = int(0.85 * room / len(places))
     names = [levels[place] for place in places]
     if all(
-        len(name) <= 4 * each and max(map(len, name.split()), default=0) <= each for name in names
+        len(name) <= 4.5 * each and max(map(len, name.split()), default=0) <= each for name in names
     ):
-        ax.set_xticks(places, [text(name, max(each, 1), lines=5) for name in names])
+        ax.set_xticks(places, [text(name, max(each, 1), lines=6) for name in names])
     else:
         slanted = [text(name, 22, lines=1 if each < 8 else 2) for name in names]
         ax.set_xticks(places, slanted, rotation=45, ha="right", rotation_mode="anchor")
@@ -262,7 +270,7 @@ def predictor_axis(ax: Axes, predictor: Predictor, as_categories: bool) -> None:
     if as_categories:
         category_axis(ax, predictor.factor.levels)
     elif predictor.is_date:
-        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
     label(ax, predictor.name)
 
