@@ -23,7 +23,7 @@ from glmlab.formula.nodes import Call, Chain, Constant, Name, Node, Prefix, depa
 T = TypeVar("T")
 
 # Used only where the data have no column of that name.
-_NAMED_CONSTANTS = {"T": True, "F": False, "True": True, "False": False, "pi": np.pi}
+NAMED_CONSTANTS = {"T": True, "F": False, "True": True, "False": False, "pi": np.pi}
 _MAKES_MISSING_ON_PURPOSE = {"ifelse", "cut", "factor", "ordered"}
 
 
@@ -69,8 +69,8 @@ class Evaluator:
         if name in self._factors:
             return self._factors[name]
         if name not in self.frame.columns:
-            if name in _NAMED_CONSTANTS and name not in self.memory.columns:
-                return _constant(_NAMED_CONSTANTS[name])
+            if name in NAMED_CONSTANTS and name not in self.memory.columns:
+                return _constant(NAMED_CONSTANTS[name])
             raise missing_column(name, self.frame, self.where)
         found = self.frame[name]
         if isinstance(found, pd.DataFrame):
@@ -110,9 +110,10 @@ class Evaluator:
 
     def _call(self, node: Call) -> Value:
         if node.function not in FUNCTIONS:
+            bare = node.function.removeprefix("np.").removeprefix("math.")
             raise FormulaError(
                 f"{node.function}() is not a function that a formula may use, and nothing in a "
-                f"formula is run as Python. {spelling_hint(node.function, FUNCTIONS)} For any "
+                f"formula is run as Python. {spelling_hint(bare, FUNCTIONS)} For any "
                 "other calculation, make a new column first."
             )
         values = [

@@ -46,7 +46,7 @@ def _check_level_count(label: str, count: int) -> None:
         )
 
 
-def with_shared_levels(memory: Memory, factor: Factor, numeric: bool = False) -> Factor:
+def with_shared_levels(memory: Memory, factor: Factor) -> Factor:
     """The factor under the levels of the fitting data, followed by any that are new."""
     _check_level_count(memory.label, len(factor.levels))
     keeps_order = factor.declared
@@ -54,16 +54,17 @@ def with_shared_levels(memory: Memory, factor: Factor, numeric: bool = False) ->
     def merge(parts: list[tuple[str, ...]]) -> list[str]:
         if keeps_order and len(distinct := {part for part in parts if part}) == 1:
             return list(distinct.pop())
-        union = {level for part in parts for level in part}
-        return sorted(union, key=float) if numeric else sort_levels(union)
+        union = list({level for part in parts for level in part})
+        if keeps_order and not pd.isna(pd.to_numeric(union, errors="coerce")).any():
+            return sorted(union, key=float)
+        return sort_levels(union)
 
     known = memory.learn("levels", lambda: factor.levels, merge)
     return replace(factor.with_levels(list(dict.fromkeys([*known, *factor.levels]))), declared=True)
 
 
 def _declare(memory: Memory, x: Value) -> Factor:
-    numeric = not isinstance(x, Factor | Logical | Dates)
-    return with_shared_levels(memory, to_text(x, memory.label), numeric)
+    return with_shared_levels(memory, to_text(x, memory.label))
 
 
 def factor(

@@ -164,7 +164,8 @@ def build_frame(data: pd.DataFrame, request: Request, memory: Memory) -> ModelFr
     nodes |= {f"{argument}=": node for argument, node in request.arguments.items()}
     evaluator = Evaluator(data, memory)
     found = for_each(nodes, lambda key: evaluate_column(evaluator, nodes[key]))
-    kept, omitted = _usable_rows(data, found, {*formula.predictors, *formula.offsets})
+    taken_out = formula.variables.keys() - {*formula.predictors, *formula.offsets}
+    kept, omitted = _usable_rows(data, found, taken_out)
     index = data.index if kept is None else data.index[kept]
     if not len(index) and not memory.partitioned:
         raise no_rows_error(omitted)
@@ -208,12 +209,11 @@ def no_rows_error(omitted: Omitted) -> DataError:
 
 
 def _usable_rows(
-    data: pd.DataFrame, found: dict[str, Evaluated], in_model: set[str]
+    data: pd.DataFrame, found: dict[str, Evaluated], taken_out: set[str]
 ) -> tuple[np.ndarray | None, Omitted]:
     outside = _outside_subset(found["subset="]) if "subset=" in found else None
-    columns = {key: part for key, part in found.items() if key != "subset="}
-    missing = union(part.missing for part in columns.values())
-    faults = [p for key, p in columns.items() if key in in_model or key[0] == " " or key[-1] == "="]
+    missing = union(part.missing for part in found.values())
+    faults = [part for key, part in found.items() if key not in taken_out]
     if (undefined := union(part.undefined for part in faults)) is not None:
         # 0 out of 0 has no proportion, and needs none: the row has no weight.
         weightless = as_numbers(found["weights="], "weights=") == 0 if "weights=" in found else None
@@ -224,7 +224,7 @@ def _usable_rows(
         incomplete = union([incomplete & ~outside])
     left_out = union([incomplete, outside])
     kept = None if left_out is None else ~left_out
-    return kept, Omitted() if incomplete is None else _omitted(data, columns.values(), incomplete)
+    return kept, Omitted() if incomplete is None else _omitted(data, found.values(), incomplete)
 
 
 def _outside_subset(found: Evaluated) -> np.ndarray:
@@ -233,7 +233,7 @@ def _outside_subset(found: Evaluated) -> np.ndarray:
             'subset= must be true or false for each row, such as subset="age >= 18". To pick '
             "rows by number, pass data.iloc[...] as the data."
         )
-    return found.value.values != 1
+    return found.value.values == 0
 
 
 def _omitted(data: pd.DataFrame, found: Iterable[Evaluated], incomplete: np.ndarray) -> Omitted:

@@ -1,7 +1,7 @@
 """Every function that a formula may call. Each takes the memory, then R's arguments."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 from scipy import special
@@ -45,7 +45,7 @@ def _log(memory: Memory, x: Value, base: Value | None = None) -> Value:
 
 def _round(memory: Memory, x: Value, digits: Value | None = None) -> Value:
     places = 0 if digits is None else whole(digits, -15, 15)
-    return elementwise(partial(np.round, decimals=places), x)
+    return elementwise(lambda values: values.round(places), x)
 
 
 def _combine(memory: Memory, *parts: Value) -> Vector:

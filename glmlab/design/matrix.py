@@ -137,8 +137,7 @@ class ModelMatrix:
                 raw[start : start + group.cells] += np.bincount(group.codes, scaled, group.cells)
         return self.coding.T @ raw
 
-    def dense(self) -> np.ndarray:
-        """X written out in full."""
+    def check_dense_size(self) -> None:
         if (cells := self.n_rows * self.n_columns) > limits.DENSE_CELLS:
             raise DataError(
                 f"This needs the model matrix written out in full: {self.n_rows:,} rows by "
@@ -146,5 +145,9 @@ class ModelMatrix:
                 f'{limits.DENSE_CELLS:,}. Fitting with engine="auto" never writes it out; for '
                 "anything else use fewer rows or levels."
             )
+
+    def dense(self) -> np.ndarray:
+        """X written out in full."""
+        self.check_dense_size()
         coding = self.coding
         return self._times(coding if isinstance(coding, np.ndarray) else coding.toarray())

@@ -58,9 +58,10 @@ def _cause(name: str, frame: pd.DataFrame) -> str:
                 "Tidy the names with data.columns = data.columns.str.strip()."
             )
     word = re.compile(rf"(^|[;\t|,\s])[\"']?{re.escape(name)}[\"']?($|[;\t|,\s])")
-    above = [(label, *row) for label, *row in frame.head(20).itertuples()]
-    for position, row in enumerate(above):
-        if any(isinstance(cell, str) and _holds_name(cell, name, word) for cell in row[1:]):
+    # Under a short title, pandas takes the leading columns for the index.
+    for position, (label, *row) in enumerate(frame.head(20).itertuples(name=None)):
+        cells = [*label, *row] if isinstance(label, tuple) else [label, *row]
+        if any(isinstance(cell, str) and _holds_name(cell, name, word) for cell in cells):
             return (
                 f"That name is in row {position} of the data, so a title above the header was "
                 f"read as the header. {_REREAD.format(f'skiprows={position + 1}')} "

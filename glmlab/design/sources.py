@@ -1,7 +1,8 @@
 """Data as people hold them, turned into a pandas frame and its columns into values."""
 
 import sys
-from collections.abc import Mapping
+import uuid
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,24 @@ def _is_from(data: object, module: str, *classes: str) -> bool:
 
 def is_partitioned(data: object) -> bool:
     return _is_from(data, "dask.dataframe", "DataFrame")
+
+
+class _Unhashed:
+    """A function that Dask names at random, since a design does not pickle the same way twice."""
+
+    def __init__(self, function: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
+        self.function, self.token = function, uuid.uuid4().hex
+
+    def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return self.function(frame)
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
+
+
+def map_partitions(data: Any, function: Callable[[pd.DataFrame], pd.DataFrame]) -> Any:
+    """Apply a function to each partition of a Dask frame, lazily."""
+    return data.map_partitions(_Unhashed(function), meta=function(data._meta))
 
 
 def as_frame(data: Any, what: str = "data") -> pd.DataFrame:

@@ -55,8 +55,12 @@ def scoring(family: Family, block: Rows, eta: np.ndarray) -> tuple[np.ndarray, n
     return *family.working(block.y, eta, mu, block.mass), _deviance(family, block, eta, mu)
 
 
+def starting_mean(family: Family, block: Rows) -> np.ndarray:
+    return family.starting_mean(block.y, block.prior if block.trials is None else block.trials)
+
+
 def starting_eta(family: Family, block: Rows) -> np.ndarray:
-    mu = family.starting_mean(block.y, block.prior)
+    mu = starting_mean(family, block)
     # statsmodels' log link would quietly take a mean below zero as a tiny one.
     return family.linear(np.where(mu > 0, mu, np.nan) if family.link == "log" else mu)
 

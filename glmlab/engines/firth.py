@@ -1,5 +1,6 @@
 """Firth's bias-reduced estimates for binomial models, which stay finite under separation."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from glmlab.families.family import Family
 # The steps shrink by a ratio, not by squaring, so more are needed than for maximum likelihood.
 _STEPS_PER_STEP = 40
 _MOST_HALVINGS = 30
+_REMEMBERED_STEPS = 5
 
 
 class _Point(NamedTuple):
@@ -25,6 +27,8 @@ class _Point(NamedTuple):
     step: np.ndarray
     step_size: float
     """In standard errors."""
+    merit: float
+    """The penalised deviance; NaN for a link other than the logit, where nothing is minimised."""
 
 
 def penalised_deviance(deviance: float, upper: np.ndarray) -> float:
@@ -33,48 +37,68 @@ def penalised_deviance(deviance: float, upper: np.ndarray) -> float:
 
 
 def solve_firth(
-    rows: RowSource,
-    family: Family,
-    control: Control,
-    start: np.ndarray | None = None,
-    held: int | None = None,
+    rows: RowSource, family: Family, control: Control, start: np.ndarray | None = None
 ) -> Estimate:
-    """`held` is a column whose coefficient stays as in `start`, though it counts in the penalty."""
-    failure = ConvergenceError("Firth's method found no valid start. Leave out start=.")
-    if (opening := open_fit(rows, family, start)) is None:
-        raise failure
-    rank = opening.rank
-    free = np.flatnonzero(rank.kept != held)
-    first = opening.start
-    if first is None:
-        first = solve_upper(rank.triangle[:, :-1], rank.triangle[:, -1])
-    if (point := _visit(opening.rows, family, first, free)) is None:
-        raise failure
-    steps = 1
-    while point.step_size > control.tol and steps < control.max_iter * _STEPS_PER_STEP:
-        for halvings in range(_MOST_HALVINGS):
-            found = _visit(
-                opening.rows, family, point.coefficients + point.step / 2**halvings, free
-            )
-            if found and _is_acceptable(family, found, point, halvings):
-                break
-        else:
+    point = None
+    if opening := open_fit(rows, family, start):
+        triangle, free = opening.rank.triangle, np.arange(len(opening.rank.kept))
+        first = solve_upper(triangle[:, :-1], triangle[:, -1]) if start is None else opening.start
+        visit = partial(_visit, opening.rows, family, free)
+        point = visit(np.asarray(first))
+    if opening is None or point is None:
+        raise ConvergenceError("Firth's method cannot begin from these values. Leave out start=.")
+    point, steps = _search(visit, point, control)
+    at, converged = point.coefficients, point.step_size <= 100 * control.tol
+    return Estimate.of(opening.rank, at, at, point.upper, point.deviance, steps, converged)
+
+
+def least_penalised_deviance(
+    rows: RowSource, family: Family, starts: list[np.ndarray], held: int
+) -> float:
+    """With one coefficient held as it is in the starts. Its column still counts in the penalty."""
+    visit = partial(_visit, rows, family, np.delete(np.arange(rows.x.n_columns), held))
+    if not (points := [point for start in starts if (point := visit(start))]):
+        return np.inf
+    return _search(visit, min(points, key=lambda p: p.merit), Control(tol=1e-6))[0].merit
+
+
+def _search(
+    visit: Callable[[np.ndarray], _Point | None], point: _Point, control: Control
+) -> tuple[_Point, int]:
+    history = [point]
+    for steps in range(1, control.max_iter * _STEPS_PER_STEP + 1):
+        if point.step_size <= control.tol:
             break
-        point, steps = found, steps + 1
-    converged = point.step_size <= control.tol * 100
-    at = point.coefficients
-    return Estimate.of(rank, at, at, point.upper, point.deviance, steps, converged)
+        proposals = map(visit, _proposals(history))
+        found = next((p for p in proposals if p and _is_better(p, point)), None)
+        if found is None and np.isnan(point.merit):  # nothing says that a longer step is worse
+            found = visit(point.coefficients + point.step / max(point.step_size, 2))
+        if found is None:
+            return point, steps
+        point, history = found, [*history[-_REMEMBERED_STEPS:], found]
+    return point, steps
 
 
-def _is_acceptable(family: Family, found: _Point, last: _Point, halvings: int) -> bool:
-    if family.link != "logit":  # no function is minimised, so only the steps can be compared
-        return found.step_size < last.step_size * (1 if halvings < 2 else 3)
-    before, after = (penalised_deviance(p.deviance, p.upper) for p in (last, found))
-    return after <= before + 1e-11 * (1 + abs(before))
+def _proposals(history: list[_Point]) -> Iterator[np.ndarray]:
+    """Anderson's extrapolation of the last few steps; then the plain step, ever shorter."""
+    last = history[-1]
+    if len(history) > 1 and last.step_size < 1:
+        steps = np.array([point.step for point in history]).T
+        targets = np.array([point.coefficients + point.step for point in history]).T
+        mix = np.linalg.lstsq(last.upper @ np.diff(steps), last.upper @ last.step, rcond=1e-8)[0]
+        yield targets[:, -1] - np.diff(targets) @ mix
+    for halvings in range(2 if np.isnan(last.merit) else _MOST_HALVINGS):
+        yield last.coefficients + last.step / 2**halvings
+
+
+def _is_better(found: _Point, last: _Point) -> bool:
+    if abs(found.merit - last.merit) > 1e-10 * (1 + abs(last.merit)):
+        return found.merit < last.merit
+    return found.step_size < last.step_size
 
 
 def _visit(
-    rows: RowSource, family: Family, coefficients: np.ndarray, free: np.ndarray
+    rows: RowSource, family: Family, free: np.ndarray, coefficients: np.ndarray
 ) -> _Point | None:
     deviance, triangle = sweep(rows, coefficients, partial(scoring, family))
     if triangle is None:
@@ -85,7 +109,7 @@ def _visit(
     def adjusted(block: Rows, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         weights, residuals, _ = scoring(family, block, eta)
         spread = block.x.squared_norms(root)
-        bend = family.bounded_link.function.inverse_deriv2(eta) / family.slope(eta)
+        bend = np.nan_to_num(family.bounded_link.function.inverse_deriv2(eta)) / family.slope(eta)
         # The adjustment acts as extra trials; counting them keeps the step from overshooting.
         damping = 1 + spread * weights / block.mass
         return weights * damping, (residuals + spread * bend / 2) / damping, 0.0
@@ -95,4 +119,5 @@ def _visit(
     reduced = triangle_of(system[:, np.append(free, len(upper))])[: len(free)]
     step = np.zeros(len(upper))
     step[free] = solve_upper(reduced[:, :-1], reduced[:, -1])
-    return _Point(coefficients, deviance, upper, step, float(np.linalg.norm(reduced[:, -1])))
+    merit = penalised_deviance(deviance, upper) if family.link == "logit" else np.nan
+    return _Point(coefficients, deviance, upper, step, float(np.linalg.norm(reduced[:, -1])), merit)

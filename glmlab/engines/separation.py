@@ -23,13 +23,15 @@ _MOST_DENSE_DIRECTIONS = 100
 _TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Separation:
     signs: dict[int, int]
     """For each column with no finite estimate: 1 for +inf, -1 for -inf, 0 if either would do."""
     rows: int
     """How many rows are predicted perfectly."""
     complete: bool
+    directions: np.ndarray
+    """A combination of the coefficients has a finite estimate if it is orthogonal to these."""
 
 
 def _sides(family: Family, y: np.ndarray) -> np.ndarray:
@@ -61,7 +63,9 @@ def find_separation(rows: RowSource, family: Family, estimate: Estimate) -> Sepa
     cone = _Cone(rows, family, _balanced(loose, upper))
     signs = {int(estimate.kept[j]): cone.sign_of(int(j)) for j in np.flatnonzero(loose.any(axis=1))}
     count, total = rows.total(lambda b: (b.sum(_is_separated(family, b, direction)), b.sum(1.0)))
-    return Separation(signs, int(count), count == total)
+    directions = np.zeros((len(estimate.coefficients), loose.shape[1]))
+    directions[estimate.kept] = cone.basis
+    return Separation(signs, int(count), count == total, directions)
 
 
 def _is_suspect(rows: RowSource, family: Family, estimate: Estimate) -> bool:
@@ -97,12 +101,11 @@ def _balanced(basis: np.ndarray, upper: np.ndarray) -> np.ndarray:
 
 def _widest_direction(cone: "_Cone") -> np.ndarray:
     """A direction that separates every row that any direction does."""
-    direction = np.zeros(len(cone.basis))
-    left = np.inf
+    family, direction, left = cone.family, np.zeros(len(cone.basis)), np.inf
     while True:
 
         def pull(block: Rows, found: np.ndarray = direction) -> tuple[np.ndarray, float]:
-            sides = _sides(cone.family, block.y) * ~_is_separated(cone.family, block, found)
+            sides = _sides(family, block.y) * ~_is_separated(family, block, found)
             return block.x.transpose_dot(sides), np.abs(sides).sum()
 
         objective, count = cone.rows.total(pull)
@@ -128,7 +131,7 @@ class _Cone:
     def furthest(self, objective: np.ndarray) -> np.ndarray | None:
         """The direction that raises `objective @ direction` most, or None if none raises it."""
         costs = -(objective @ self.basis)
-        if (size := np.abs(costs).max()) < _VIOLATED * np.abs(objective) @ np.abs(self.basis).max(
+        if (size := np.abs(costs).max()) <= _VIOLATED * np.abs(objective) @ np.abs(self.basis).max(
             1
         ):
             return None

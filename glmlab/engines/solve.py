@@ -29,7 +29,8 @@ def solve(
     engine: str = "blocked",
 ) -> Estimate:
     """The estimates, converged or not. Every weight must be above zero."""
-    first = None
+    if engine == "statsmodels":
+        rows.x.check_dense_size()
     if opening := open_fit(rows, family, start):
         wanted = engine == "statsmodels" or (engine == "auto" and _is_small(rows))
         if wanted and (estimate := fit_with_statsmodels(opening, family, control)):

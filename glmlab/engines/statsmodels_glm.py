@@ -7,7 +7,7 @@ import numpy as np
 from statsmodels.genmod.generalized_linear_model import GLM
 
 from glmlab.engines.aliasing import triangle_of
-from glmlab.engines.blocked import Opening
+from glmlab.engines.blocked import Opening, starting_mean
 from glmlab.engines.estimate import Control, Estimate
 from glmlab.engines.rows import Rows
 from glmlab.families.family import Family
@@ -21,7 +21,7 @@ def fit_with_statsmodels(opening: Opening, family: Family, control: Control) -> 
         return None
     x = rows.x.dense()
     own_family = family.new_statsmodels()
-    own_family.starting_mu = lambda y: family.starting_mean(y, rows.prior)
+    own_family.starting_mu = lambda y: starting_mean(family, rows)
     weights = rows.mass if np.ndim(rows.mass) else None
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         model = GLM(rows.y, x, own_family, rows.offset, var_weights=weights, hasconst=False)

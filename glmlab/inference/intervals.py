@@ -47,7 +47,7 @@ def confint(fit: Fit, level: float = 0.95, method: str = "profile") -> Table:
     >>> gl.confint(fit).to_frame().round(3)
                  conf_low  conf_high
     term
-    (Intercept)     1.224     24.907
+    (Intercept)     1.194     24.986
     LaunchT        -0.378     -0.031
     """
     method = interval_method(fit, method)

@@ -1,12 +1,13 @@
 """The profile likelihood of one coefficient, and where it crosses a given height."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy import optimize
 
-from glmlab.engines.firth import penalised_deviance, solve_firth
+from glmlab.engines.firth import least_penalised_deviance, penalised_deviance
+from glmlab.engines.rows import Rows
 from glmlab.errors import ConvergenceError
 from glmlab.model.fit import Fit
 from glmlab.model.refit import refit
@@ -40,9 +41,13 @@ def _penalised_rise(fit: Fit, column: int, value: float) -> float:
     estimate = fit.estimate
     along = estimate.root @ estimate.root[column]
     start = estimate.coefficients + along / along[column] * (value - estimate.coefficients[column])
-    held = solve_firth(fit.source, fit.family, fit.options.control, start, column)
-    after, before = (penalised_deviance(e.deviance, e.upper) for e in (held, estimate))
-    return max(after - before, 0)
+    starts = [start, estimate.coefficients.copy(), np.zeros(len(start))]
+    for start in starts:
+        start[column] = value
+    rows = fit.source.map(partial(Rows.select, columns=estimate.kept))
+    held = int(np.searchsorted(estimate.kept, column))
+    lowest = least_penalised_deviance(rows, fit.family, [s[estimate.kept] for s in starts], held)
+    return max(lowest - penalised_deviance(estimate.deviance, estimate.upper), 0)
 
 
 def profile_limit(fit: Fit, column: int, side: int, quantile: float) -> float:

@@ -19,10 +19,15 @@ def data_difference(first: Fit, second: Fit) -> str | None:
     if not _have_same_rows(first, second):
         return _rows_difference(first, second)
     a, b = first.sample.frame, second.sample.frame
-    if not _agree(a.response.y, b.response.y) or not _agree(first.totals.mean, second.totals.mean):
+    same_weights = _agree(a.weights, b.weights) and _agree(
+        first.totals.weight, second.totals.weight
+    )
+    # The means cover all of Dask data, of which the frames hold a few rows.
+    same_means = _agree(first.totals.mean, second.totals.mean)
+    if not _agree(a.response.y, b.response.y) or (same_weights and not same_means):
         names = " and ".join(dict.fromkeys([first.response_name, second.response_name]))
         return f"The models have different responses ({names}). Fit both to the same response."
-    if not _agree(a.weights, b.weights) or not _agree(first.totals.weight, second.totals.weight):
+    if not same_weights:
         return "The models have different weights or trials. Fit both with the same weights."
     return None
 

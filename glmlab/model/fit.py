@@ -213,8 +213,8 @@ class Fit:
         >>> fit = gl.glm("Failure ~ LaunchT", gl.datasets.load("challenger"), "binomial")
         >>> fit.predict({"LaunchT": [30, 70]}, type="response", interval=True).round(3)
            estimate  std_error  conf_low  conf_high
-        0     0.997      0.010     0.351      1.000
-        1     0.247      0.102     0.100      0.490
+        0     0.997      0.010     0.361      1.000
+        1     0.247      0.101     0.102      0.486
         """
         from glmlab.model.predict import predict
 

@@ -16,20 +16,20 @@ def leverage_measures(fit: Fit) -> Callable[[Rows], dict[str, np.ndarray]]:
     family, estimate, root = fit.family, fit.estimate, fit.estimate.root
     dispersion, deviance, df = fit.dispersion, fit.deviance, fit.df_residual
 
-    @np.errstate(all="ignore")
     def measures(rows: Rows) -> dict[str, np.ndarray]:
         hat = working_weights(rows, family, estimate) * rows.x.squared_norms(root)
         hat[hat > _CERTAIN] = 1
         rest = np.where(hat < 1, 1 - hat, np.nan)
         resid = residuals_of(rows, family, estimate.coefficients, "deviance")
         pearson = residuals_of(rows, family, estimate.coefficients, "pearson")
-        return {
-            "fitted": rows.eta(estimate.coefficients),
-            "resid": resid,
-            "hat": hat,
-            "sigma": np.sqrt((deviance - np.nan_to_num(resid**2 / rest)) / np.float64(df - 1)),
-            "cooksd": (pearson / rest) ** 2 * hat / (dispersion * estimate.rank),
-            "std_resid": resid / np.sqrt(dispersion * rest),
-        }
+        with np.errstate(all="ignore"):
+            return {
+                "fitted": rows.eta(estimate.coefficients),
+                "resid": resid,
+                "hat": hat,
+                "sigma": np.sqrt((deviance - np.nan_to_num(resid**2 / rest)) / np.float64(df - 1)),
+                "cooksd": (pearson / rest) ** 2 * hat / (dispersion * estimate.rank),
+                "std_resid": resid / np.sqrt(dispersion * rest),
+            }
 
     return measures

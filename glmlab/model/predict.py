@@ -10,7 +10,7 @@ from scipy import special
 
 from glmlab.design.matrix import ModelMatrix
 from glmlab.design.newdata import NewRows, read_new_rows
-from glmlab.design.sources import as_frame, is_partitioned
+from glmlab.design.sources import as_frame, is_partitioned, map_partitions
 from glmlab.design.values import rows_phrase
 from glmlab.errors import check_level, choose, warn
 from glmlab.families.family import Family
@@ -87,8 +87,7 @@ def predict(fit: Fit, newdata: Any, scale: str, with_errors: bool, level: float)
         return pd.DataFrame(columns, index=new.index.copy(), copy=False)
 
     if is_partitioned(newdata):
-        names = ["estimate", "std_error", "conf_low", "conf_high"] if with_errors else [scale]
-        found = newdata.map_partitions(on_frame, meta=dict.fromkeys(names, float))
+        found = map_partitions(newdata, on_frame)
     else:
         found = on_frame(as_frame(newdata, "newdata"))
     return found if with_errors else found[scale]

@@ -1,0 +1,126 @@
+"""What the output says when the numbers cannot be taken at face value."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import A, B
+
+import glmlab as gl
+
+COMPLETE = B.assign(y=[0, 0, 0, 0, 1, 1, 1, 1])
+
+
+def summary_text(fit):
+    return " ".join(str(fit.summary()).split())
+
+
+def separated(*args, **kwargs):
+    with pytest.warns(gl.GlmlabWarning) as caught:
+        fit = gl.glm(*args, **kwargs)
+    assert len(caught) == 1 and caught[0].filename == __file__
+    assert str(caught[0].message) in summary_text(fit)
+    return fit, str(caught[0].message)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog", "cauchit"])
+def test_complete_separation(engine, link):
+    fit, message = separated("y ~ x", COMPLETE, "binomial", link=link, engine=engine)
+    assert "Complete separation by 'x'" in message and 'method="firth"' in message
+    assert fit.separation.signs == {0: -1, 1: 1}
+
+
+def test_ratios_under_separation_are_open_on_one_side(engine):
+    fit, _ = separated("y ~ x", COMPLETE, "binomial", engine=engine)
+    estimate, low, high, _ = gl.odds_ratios(fit).loc["x"]
+    assert (estimate, high) == (np.inf, np.inf)
+    held = gl.glm("y ~ 1", COMPLETE, "binomial", offset=np.log(low) * COMPLETE["x"])
+    assert held.deviance == pytest.approx(3.841459, abs=1e-4)
+    assert gl.tidy(fit, exponentiate=True)["estimate"].tolist() == [0, np.inf]
+
+
+def test_quasi_separation_names_only_the_terms_at_fault(engine):
+    data = pd.concat([B.assign(g="a"), B.assign(g="b"), B.assign(g="c", y=0)])
+    fit, message = separated("y ~ x + g", data, "binomial", engine=engine)
+    assert "Quasi-complete separation by 'g': the outcome of 8 rows" in message
+    ratios = gl.odds_ratios(fit)
+    assert ratios.loc["gc"].tolist()[:2] == [0, 0] and 0 < ratios["conf_high"]["gc"] < 1
+    assert np.isfinite(ratios.to_frame().drop("gc")).all(axis=None)
+
+
+def test_a_poisson_level_with_only_zeros(engine):
+    data = A.assign(cnt=A["cnt"].where(A["g"] == "a", 0))
+    fit, message = separated("cnt ~ g + x", data, "poisson", engine=engine)
+    assert "by 'g'" in message and "'gb'" in message
+    assert gl.rate_ratios(fit).loc["gb"].tolist()[:2] == [0, 0]
+
+
+@pytest.mark.filterwarnings("error::glmlab.GlmlabWarning")
+@pytest.mark.parametrize(
+    "x", [[1, 2, 3, 4.5001, 4.5, 6, 7, 8], [1, 2, 5, 4, 3, 6, 7, 1e9], [1, 2, 5, 4, 3, 6, 7, 800]]
+)
+def test_extreme_fitted_values_alone_are_not_separation(engine, x):
+    fit = gl.glm("y ~ x", COMPLETE.assign(x=x), "binomial", max_iter=100, engine=engine)
+    assert fit.separation is None
+
+
+@pytest.mark.filterwarnings("error::glmlab.GlmlabWarning")
+def test_firth_is_finite_under_separation(engine):
+    fit = gl.glm("y ~ x", COMPLETE, "binomial", method="firth", engine=engine)
+    assert fit.coef.tolist() == pytest.approx([-4.647349, 1.032744], rel=1e-6)
+
+    x, y = np.column_stack([np.ones(8), COMPLETE["x"]]), COMPLETE["y"].to_numpy()
+
+    def penalised(coefficients):
+        p = gl.inv_logit(x @ coefficients)
+        information = x.T @ (x * (p * (1 - p))[:, None])
+        return 2 * np.log(np.where(y, p, 1 - p)).sum() + np.linalg.slogdet(information)[1]
+
+    for slope in gl.confint(fit).loc["x"]:
+        best = max(
+            penalised([a, slope]) for a in np.linspace(-4.5 * slope - 1, -4.5 * slope + 1, 2001)
+        )
+        assert penalised(fit.coef.to_numpy()) - best == pytest.approx(3.841459, abs=1e-4)
+
+
+def test_dropped_rows_are_counted_by_column():
+    data = pd.concat([A, A], ignore_index=True)
+    data.loc[[0, 1], "pos"], data.loc[[1, 2], "g"] = np.nan, None
+    text = summary_text(gl.glm("cnt ~ log(pos) + g + cut(x, c(0, 2, 5))", data, "poisson"))
+    assert "(5 observations deleted due to missingness)" in text
+    assert "(pos: 2, g: 2, cut(x, c(0, 2, 5)): 2)" in text
+
+
+def test_overdispersion_is_noted():
+    assert "too small" in summary_text(gl.glm("cnt ~ x", A, "poisson"))
+    assert "negative_binomial" in summary_text(gl.glm("cnt ~ x", A, "poisson"))
+    assert "quasibinomial" in summary_text(gl.glm("cbind(s, n - s) ~ 1", A, "binomial"))
+    for fit in (
+        gl.glm("cnt ~ x", A, "quasipoisson"),
+        gl.glm("cnt ~ x + g", A, "poisson"),
+        gl.glm("y ~ x", B, "binomial", weights="x * 50"),
+    ):
+        assert "Overdispersion" not in summary_text(fit)
+
+
+@pytest.mark.parametrize(
+    "formula, family, options, message",
+    [
+        ("pos ~ x", "poisson", {}, "not a whole number in rows 0, 1, 2, 3, 5"),
+        ("s/n ~ x", "binomial", {"weights": "x"}, "not whole numbers"),
+        ("n ~ g", "negative_binomial", {}, "theta has no finite estimate"),
+        ("I(x > 3) ~ x", "binomial", {"link": "log"}, "boundary"),
+        ("cnt ~ x^2", "poisson", {}, r"write I\(x\^2\)"),
+        ("cnt ~ x + cnt", "poisson", {}, "also on the right"),
+    ],
+)
+def test_doubtful_fits_warn(formula, family, options, message):
+    with pytest.warns(gl.GlmlabWarning, match=message):
+        gl.glm(formula, A, family, **options)
+
+
+def test_doubtful_predictions_warn():
+    aliased = gl.glm("cnt ~ x + twice", A.assign(twice=2 * A["x"]), "poisson")
+    with pytest.warns(gl.GlmlabWarning, match="predictions for row 1 cannot be trusted"):
+        aliased.predict({"x": [10, 10], "twice": [20, 21]})
+    with pytest.warns(gl.GlmlabWarning, match="impossible"):
+        gl.glm("cbind(s, n - s) ~ x", A, "binomial", link="log").predict({"x": 9}, "response")
