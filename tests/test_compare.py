@@ -46,7 +46,7 @@ def test_the_lowest_aic_and_bic_are_named():
             "missing values in x",
         ),
         (small.update("ui ~ ."), "different responses"),
-        (small.update(weights="ftv + 1"), "not compared"),
+        (small.update(weights="ftv + 1"), "different weights"),
         (small.update(family="gaussian"), "densities"),
     ],
 )

@@ -124,3 +124,12 @@ def test_doubtful_predictions_warn():
         aliased.predict({"x": [10, 10], "twice": [20, 21]})
     with pytest.warns(gl.GlmlabWarning, match="impossible"):
         gl.glm("cbind(s, n - s) ~ x", A, "binomial", link="log").predict({"x": 9}, "response")
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+@pytest.mark.parametrize("n", [30, 600, 5000])
+def test_firth_converges_however_sharp_the_separation(link, n):
+    x, z = np.random.default_rng(n).normal(size=(2, n))
+    fit = gl.glm("x > 0 ~ x + z", {"x": x, "z": z}, "binomial", link=link, method="firth")
+    low, high = gl.confint(fit).loc["x"]
+    assert low < fit.coef["x"] < high < np.inf

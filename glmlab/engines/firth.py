@@ -72,7 +72,7 @@ def _search(
         proposals = map(visit, _proposals(history))
         found = next((p for p in proposals if p and _is_better(p, point)), None)
         if found is None and np.isnan(point.merit):  # nothing says that a longer step is worse
-            found = visit(point.coefficients + point.step / max(point.step_size, 2))
+            found = visit(point.coefficients + point.step / max(point.step_size, 1.5))
         if found is None:
             return point, steps
         point, history = found, [*history[-_REMEMBERED_STEPS:], found]
@@ -86,8 +86,10 @@ def _proposals(history: list[_Point]) -> Iterator[np.ndarray]:
         steps = np.array([point.step for point in history]).T
         targets = np.array([point.coefficients + point.step for point in history]).T
         mix = np.linalg.lstsq(last.upper @ np.diff(steps), last.upper @ last.step, rcond=1e-8)[0]
-        yield targets[:, -1] - np.diff(targets) @ mix
-    for halvings in range(2 if np.isnan(last.merit) else _MOST_HALVINGS):
+        leap = targets[:, -1] - np.diff(targets) @ mix - last.coefficients
+        # A leap against the step aims at a saddle, so the way down is the other way.
+        yield last.coefficients + leap * np.sign((last.upper @ leap) @ (last.upper @ last.step))
+    for halvings in range(1 if np.isnan(last.merit) else _MOST_HALVINGS):
         yield last.coefficients + last.step / 2**halvings
 
 
@@ -109,7 +111,10 @@ def _visit(
     def adjusted(block: Rows, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         weights, residuals, _ = scoring(family, block, eta)
         spread = block.x.squared_norms(root)
-        bend = np.nan_to_num(family.bounded_link.function.inverse_deriv2(eta)) / family.slope(eta)
+        # Further out a row has no weight, and the second derivative no accuracy.
+        low, high = family.linear(np.array([1e-12, 1 - 1e-12]))
+        bend = family.bounded_link.function.inverse_deriv2(eta) / family.slope(eta)
+        bend[(eta < low) | (eta > high)] = 0
         # The adjustment acts as extra trials; counting them keeps the step from overshooting.
         damping = 1 + spread * weights / block.mass
         return weights * damping, (residuals + spread * bend / 2) / damping, 0.0
