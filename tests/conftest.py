@@ -1,7 +1,7 @@
 import pytest
 
 from glmlab.design import coding, matrix, pooling
-from glmlab.engines import cross_products, least_squares
+from glmlab.engines import least_squares
 
 
 @pytest.fixture(params=["statsmodels", "blocked", "as-if-large"])
@@ -11,7 +11,6 @@ def engine(request, monkeypatch):
         return request.param
     monkeypatch.setattr(least_squares, "QR_IS_FREE_BELOW", 0)
     monkeypatch.setattr(matrix, "BLOCK_ROWS", 70)
-    monkeypatch.setattr(cross_products, "BLOCK_ROWS", 70)
     monkeypatch.setattr(coding, "_MOST_DENSE_CODING", 0)
     monkeypatch.setattr(coding, "_MOST_SHARED_CELLS", 4)
     monkeypatch.setattr(pooling, "_FEWEST_ROWS", 0)

@@ -77,9 +77,10 @@ class ModelMatrix:
             coding[np.flatnonzero(used)],
         )
 
-    def slices(self, width: int = 1, most: int | None = None) -> Iterator[slice]:
-        """Blocks of rows small enough to hold `width` numbers for each row."""
-        size = max(min(most or BLOCK_ROWS, _BLOCK_CELLS // max(width, 1)), min(width, BLOCK_ROWS))
+    def slices(self, width: int = 1, size: int | None = None) -> Iterator[slice]:
+        """Blocks of `size` rows; by default, few enough to hold `width` numbers for each."""
+        fitting = max(_BLOCK_CELLS // max(width, 1), 3 * width)
+        size = min(fitting, BLOCK_ROWS) if size is None else size
         return (slice(start, start + size) for start in range(0, max(self.n_rows, 1), size))
 
     def stack(self, centre: np.ndarray | None = None, spare: int = 0) -> np.ndarray:

@@ -26,6 +26,11 @@ def solve_upper(upper: np.ndarray, right: np.ndarray, transposed: bool = False) 
     return np.full(right.shape, np.nan) if singular else solution
 
 
+def invert_upper(upper: np.ndarray) -> np.ndarray:
+    inverse, singular = linalg.lapack.dtrtri(upper) if upper.size else (upper, 0)
+    return np.full(upper.shape, np.nan) if singular else inverse
+
+
 def triangle_of(matrix: np.ndarray) -> np.ndarray:
     """The R of a QR decomposition. `matrix` may be overwritten."""
     return linalg.qr(matrix, overwrite_a=True, mode="raw", check_finite=False)[1]

@@ -1,10 +1,10 @@
-"""X'WX and X'Wz without dummy columns: BLAS for numbers, `bincount` for factor codes."""
+"""X'WX and X'Wz without dummy columns: BLAS for numbers, sums by code for factors."""
 
 from itertools import combinations
 
 import numpy as np
 
-from glmlab.design.matrix import BLOCK_ROWS, ModelMatrix
+from glmlab.design.matrix import ModelMatrix
 
 _SAMPLE_ROWS = 1_000
 
@@ -12,7 +12,8 @@ _SAMPLE_ROWS = 1_000
 def block_rows(x: ModelMatrix) -> int:
     """Enough rows that clearing a block's tables of cells costs less than filling them."""
     largest = sorted(group.cells for group in x.groups)[-2:]
-    return max(BLOCK_ROWS, largest[0] * largest[1] if len(largest) == 2 else 0)
+    usual = next(x.slices(x.starts[0])).stop
+    return max(usual, largest[0] * largest[1] if len(largest) == 2 else 0)
 
 
 def choose_centre(x: ModelMatrix) -> np.ndarray:
@@ -41,15 +42,18 @@ def block_products(
     scales = [group.scale() for group in x.groups]
     for group, code, scale in zip(x.groups, codes, scales, strict=True):
         columns = stacked if scale is None else stacked * scale
-        sums = [np.bincount(code, column, group.cells) for column in columns]
-        own = sums[0] if scale is None else np.bincount(code, columns[0] * scale, group.cells)
-        pieces.append(np.array([*sums, own]))
+        sums = np.zeros((len(columns) + 1, group.cells))
+        for total, column in zip(sums, columns, strict=False):
+            np.add.at(total, code, column)
+        sums[-1] = sums[0] if scale is None else np.bincount(code, columns[0] * scale, group.cells)
+        pieces.append(sums)
     for a, b in combinations(range(len(codes)), 2):
         pair = weights
         for scale in (scales[a], scales[b]):
             pair = pair if scale is None else pair * scale
         cells = x.groups[a].cells, x.groups[b].cells
-        pieces.append(np.bincount(codes[a] * cells[1] + codes[b], pair, cells[0] * cells[1]))
+        pieces.append(table := np.zeros(cells[0] * cells[1]))
+        np.add.at(table, codes[a] * cells[1] + codes[b], pair)
     return pieces
 
 
@@ -66,4 +70,5 @@ def assemble(x: ModelMatrix, pieces: list[np.ndarray]) -> tuple[np.ndarray, np.n
         gram[a, b] = table.reshape(a.stop - a.start, -1)
         gram[b, a] = gram[a, b].T
     transposed = x.coding.T
-    return transposed @ (transposed @ gram).T, transposed @ right
+    gram = transposed @ gram
+    return transposed @ gram.T, transposed @ right

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glmlab.engines.aliasing import Rank, solve_upper
+from glmlab.engines.aliasing import Rank, invert_upper
 
 
 @dataclass(frozen=True)
@@ -85,5 +85,5 @@ class Estimate:
     def root(self) -> np.ndarray:
         """`root @ root.T` is the inverse of X'WX, with zeros for the aliased columns."""
         root = np.zeros((len(self.coefficients), self.rank))
-        root[self.kept] = solve_upper(self.upper, np.eye(self.rank))
+        root[self.kept] = invert_upper(self.upper)
         return root

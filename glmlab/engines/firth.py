@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmlab.engines.aliasing import solve_upper, triangle_of
+from glmlab.engines.aliasing import invert_upper, solve_upper, triangle_of
 from glmlab.engines.blocked import open_fit, scoring
 from glmlab.engines.estimate import Control, Estimate
 from glmlab.engines.least_squares import sweep
@@ -106,7 +106,7 @@ def _visit(
     if triangle is None:
         return None
     upper = triangle[:, :-1]
-    root = solve_upper(upper, np.eye(len(upper)))
+    root = invert_upper(upper)
 
     def adjusted(block: Rows, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         weights, residuals, _ = scoring(family, block, eta)

@@ -23,6 +23,7 @@ _QR_IS_TOO_SLOW_ABOVE = 1e11
 # Cholesky loses twice the digits that QR does. These are reciprocal condition numbers of X'WX.
 _WELL_CONDITIONED = 1e-9
 _USABLE = 1e-13
+_LEAST_PIVOT = 1e-11
 
 
 class Sweep(NamedTuple):
@@ -92,8 +93,7 @@ def _by_qr(rows: RowSource, coefficients: np.ndarray, working: Working) -> Sweep
         return deviance, triangle_of(weighted.T)
 
     width = rows.x.n_columns
-    block = next(rows.x.slices(width)).stop
-    deviance, found = rows.total(factor, merge, max(block, 3 * width))
+    deviance, found = rows.total(factor, merge, next(rows.x.slices(width)).stop)
     if not np.isfinite(deviance) or not np.isfinite(found).all():
         return Sweep(deviance, None)
     triangle = np.zeros((width, width + 1))
@@ -107,17 +107,22 @@ def _by_cholesky(
     """Which columns look independent, and the triangle, with a zero row for each of the others."""
     scale = np.sqrt(np.maximum(gram.diagonal(), 0))
     scale[scale == 0] = 1
-    gram = gram / scale / scale[:, None]
-    upper, failed = linalg.lapack.dpotrf(gram, clean=True)
-    if failed or upper.diagonal().min() ** 2 < _USABLE * 10:
+    # With a thousand levels these matrices rival the data, so they are not copied.
+    gram = gram if gram.flags.f_contiguous else gram.T
+    gram /= scale
+    gram /= scale[:, None]
+    triangle = np.zeros((len(gram), len(gram) + 1), order="F")
+    triangle[:, :-1] = gram
+    upper, failed = linalg.lapack.dpotrf(triangle[:, :-1], overwrite_a=True)
+    if failed or upper.diagonal().min() ** 2 < _LEAST_PIVOT:
         upper = _skipping_cholesky(gram)
     kept = upper.diagonal() > 0
     square = upper if kept.all() else upper[np.ix_(kept, kept)]
-    if not kept.any() or linalg.lapack.dpocon(square, abs(gram).sum(0).max())[0] < least_condition:
+    norm = linalg.lapack.dlange("1", gram)
+    if not kept.any() or linalg.lapack.dpocon(square, norm)[0] < least_condition:
         return kept, None
-    triangle = np.zeros((len(gram), len(gram) + 1))
-    np.multiply(upper, scale, out=triangle[:, :-1])
     triangle[kept, -1] = solve_upper(square, (right / scale)[kept], transposed=True)
+    np.multiply(upper, scale, out=triangle[:, :-1])
     return kept, triangle
 
 
@@ -126,7 +131,7 @@ def _skipping_cholesky(gram: np.ndarray) -> np.ndarray:
     upper = np.zeros_like(gram)
     for j in range(len(gram)):
         row = gram[j, j:] - upper[:j, j] @ upper[:j, j:]
-        if row[0] > _USABLE * 100:
+        if row[0] > _LEAST_PIVOT:
             upper[j, j:] = row / np.sqrt(row[0])
     return upper
 

@@ -121,10 +121,10 @@ class Fit:
         """The degrees of freedom of the null deviance."""
         return self.nobs - self.design.formula.intercept
 
-    @cached_property
+    @property
     def loglik(self) -> float:
         """The log-likelihood; NaN for a quasi family."""
-        return measures.log_likelihood(self, self.estimate.coefficients, self.deviance)
+        return measures.log_likelihood(self)
 
     @property
     def n_parameters(self) -> int:
@@ -291,9 +291,13 @@ class Fit:
         return measures.totals(self.source)
 
     @cached_property
+    def closing_sums(self) -> tuple[float, float]:
+        return measures.closing_sums(self)
+
+    @property
     def pearson(self) -> float:
-        """Pearson's statistic as R's summary has it, with the last step's working weights."""
-        return measures.pearson(self)
+        """Pearson's statistic. Where it gives the dispersion it has the last step's weights."""
+        return self.closing_sums[1]
 
     @cached_property
     def separation(self) -> Separation | None:

@@ -9,7 +9,7 @@ from glmlab.engines.blocked import deviance_at
 from glmlab.engines.firth import solve_firth
 from glmlab.engines.rows import Rows, RowSource
 from glmlab.engines.solve import solve
-from glmlab.model.residuals import residuals_of, working_weights
+from glmlab.model.residuals import working_weights
 
 if TYPE_CHECKING:
     from glmlab.model.fit import Fit
@@ -40,6 +40,9 @@ def null_deviance(fit: "Fit") -> float:
         mean = np.array([fit.totals.mean])
         if not family.mean_range[0] < mean[0] < family.mean_range[1]:
             return 0.0
+        if fit.totals.binary:
+            by_outcome = family.unit_deviance(np.array([0.0, 1.0]), mean)
+            return fit.totals.weight * float(by_outcome @ [1 - mean[0], mean[0]])
         return fit.source.total(lambda b: b.sum(family.unit_deviance(b.y, mean), weighted=True))
     rows = fit.source.map(partial(Rows.select, columns=np.arange(int(has_intercept))))
     if has_intercept:
@@ -50,28 +53,27 @@ def null_deviance(fit: "Fit") -> float:
     return deviance if np.isfinite(deviance) else np.nan
 
 
-def log_likelihood(fit: "Fit", coefficients: np.ndarray, deviance: float) -> float:
-    """The log-likelihood of the fit's rows at coefficients whose deviance is known."""
-    family, found = fit.family, fit.totals
-    if family.is_quasi:
-        return np.nan
-    if family.is_binomial and found.binary and fit.sample.frame.weights is None:
-        return -deviance / 2
-    if (scale := family.likelihood_scale(deviance, found.nobs, found.weight)) <= 0:
-        return np.inf
-
-    def work(block: Rows) -> float:
-        mu = family.mean(block.eta(coefficients))
-        return block.sum(family.log_likelihoods(block.y, mu, block.prior, block.trials, scale))
-
-    return fit.source.total(work)
+def log_likelihood(fit: "Fit") -> float:
+    if fit.family.is_binomial and fit.totals.binary and fit.sample.frame.weights is None:
+        return np.nan if fit.family.is_quasi else -fit.deviance / 2
+    return fit.closing_sums[0]
 
 
-def pearson(fit: "Fit") -> float:
+def closing_sums(fit: "Fit") -> tuple[float, float]:
+    """The log-likelihood and Pearson's statistic, in one pass."""
     family, estimate = fit.family, fit.estimate
+    scale = family.likelihood_scale(fit.deviance, fit.nobs, fit.totals.weight)
+    known = np.nan if family.is_quasi else np.inf if scale <= 0 else None
 
-    def work(block: Rows) -> float:
-        residuals = residuals_of(block, family, estimate.coefficients, "working")
-        return block.sum(working_weights(block, family, estimate) * residuals**2)
+    def work(block: Rows) -> tuple[float, float]:
+        eta = block.eta(estimate.coefficients)
+        mu = family.mean(eta)
+        weights, residuals = family.working(block.y, eta, mu, block.prior)
+        if family.estimates_dispersion:
+            weights = working_weights(block, family, estimate)
+        loglik = known or block.sum(
+            family.log_likelihoods(block.y, mu, block.prior, block.trials, scale)
+        )
+        return loglik, block.sum(weights * residuals**2)
 
     return fit.source.total(work)
