@@ -171,6 +171,7 @@ def test_the_saved_notebook_is_a_clean_small_run(name):
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert not any(cell.metadata for cell in code)
+    assert "error" not in {output.output_type for output in outputs(code)}
     assert not re.search(r"ipykernel_|\.py:\d|site-packages|it/s|B/s", printed(code))
     assert len(nbformat.writes(notebook)) < 700_000
 
