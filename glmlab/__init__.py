@@ -1,33 +1,85 @@
 """Generalized linear models with R's formulas, tables and numbers."""
 
-from glmlab import datasets as datasets
-from glmlab.display import HypothesisTest as HypothesisTest
-from glmlab.display import Table as Table
-from glmlab.errors import GlmlabError as GlmlabError
-from glmlab.errors import GlmlabWarning as GlmlabWarning
-from glmlab.inference.anova import anova as anova
-from glmlab.inference.anova import lrt as lrt
-from glmlab.inference.intervals import confint as confint
-from glmlab.inference.ratios import odds_ratios as odds_ratios
-from glmlab.inference.ratios import rate_ratios as rate_ratios
-from glmlab.inference.ratios import risk_ratios as risk_ratios
-from glmlab.model.fit import Fit as Fit
-from glmlab.model.glm import glm as glm
-from glmlab.report.tidy import augment as augment
-from glmlab.report.tidy import glance as glance
-from glmlab.report.tidy import tidy as tidy
-from glmlab.teaching.grouping import group as group
-from glmlab.teaching.grouping import ungroup as ungroup
-from glmlab.teaching.likelihood import loglik_at as loglik_at
-from glmlab.teaching.odds import inv_logit as inv_logit
-from glmlab.teaching.odds import logit as logit
-from glmlab.teaching.odds import odds as odds
-from glmlab.teaching.odds import probability as probability
+from glmlab import course, datasets, plots
+from glmlab.classification.confusion import classify
+from glmlab.classification.cross_validation import cross_validate
+from glmlab.classification.curves import calibration, roc
+from glmlab.diagnostics.check import check
+from glmlab.diagnostics.collinearity import vif
+from glmlab.diagnostics.dispersion import dispersion_test
+from glmlab.diagnostics.goodness import goodness_of_fit, hosmer_lemeshow
+from glmlab.diagnostics.influence import influence
+from glmlab.diagnostics.quantiles import quantile_residuals
+from glmlab.diagnostics.zeros import zero_test
+from glmlab.display import HypothesisTest, Table
+from glmlab.errors import GlmlabError, GlmlabWarning
+from glmlab.inference.anova import anova, lrt
+from glmlab.inference.dose import effective_dose
+from glmlab.inference.intervals import confint
+from glmlab.inference.marginal_effects import marginal_effects
+from glmlab.inference.marginal_means import marginal_means
+from glmlab.inference.ratios import odds_ratios, rate_ratios, risk_ratios
+from glmlab.inference.sandwich import robust
+from glmlab.inference.single_terms import add1, drop1
+from glmlab.inference.stepwise import step
+from glmlab.inference.wald import contrast
+from glmlab.model.fit import Fit
+from glmlab.model.glm import glm
+from glmlab.report.comparison import compare
+from glmlab.report.equations import equation
+from glmlab.report.interpretation import interpret
+from glmlab.report.tidy import augment, glance, tidy
+from glmlab.teaching.grouping import group, ungroup
+from glmlab.teaching.likelihood import loglik_at
+from glmlab.teaching.odds import inv_logit, logit, odds, probability
 
-# isort: split
-from glmlab import course as course
-from glmlab import plots as plots
-from glmlab.classification import *  # noqa: F403
-from glmlab.diagnostics import *  # noqa: F403
-from glmlab.inference import *  # noqa: F403
-from glmlab.report import *  # noqa: F403
+__all__ = [
+    "Fit",
+    "GlmlabError",
+    "GlmlabWarning",
+    "HypothesisTest",
+    "Table",
+    "add1",
+    "anova",
+    "augment",
+    "calibration",
+    "check",
+    "classify",
+    "compare",
+    "confint",
+    "contrast",
+    "course",
+    "cross_validate",
+    "datasets",
+    "dispersion_test",
+    "drop1",
+    "effective_dose",
+    "equation",
+    "glance",
+    "glm",
+    "goodness_of_fit",
+    "group",
+    "hosmer_lemeshow",
+    "influence",
+    "interpret",
+    "inv_logit",
+    "logit",
+    "loglik_at",
+    "lrt",
+    "marginal_effects",
+    "marginal_means",
+    "odds",
+    "odds_ratios",
+    "plots",
+    "probability",
+    "quantile_residuals",
+    "rate_ratios",
+    "risk_ratios",
+    "robust",
+    "roc",
+    "step",
+    "tidy",
+    "ungroup",
+    "vif",
+    "zero_test",
+]

@@ -37,7 +37,7 @@ def site(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     root = f"http://127.0.0.1:{server.server_port}/"
     entry = {"path": "ICU.csv", "sha256": hashlib.sha256(CONTENT).hexdigest()}
-    monkeypatch.setitem(datasets._catalogue()["icu"], "download", entry)
+    monkeypatch.setitem(datasets.catalogue()["icu"], "download", entry)
     monkeypatch.setattr(download, "_SERVER", root)
     monkeypatch.setattr("pooch.os_cache", lambda project: tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -131,6 +131,7 @@ def test_columns_that_are_meant(term, column, names):
         (A.to_csv(sep=";", decimal=",", index=False), "cnt ~ x", "sep=';'"),
         (A.to_csv(sep="\t", index=False), "cnt ~ .", r"sep='\\t'"),
         ("Trial results,,,,,\n" + A.to_csv(index=False), "cnt ~ x", "skiprows=1"),
+        ("Trial results,,,,,\n" + A.to_csv(index=False), "cnt ~ .", "skiprows=1"),
         ("Trial results\n" + A.to_csv(index=False), "cnt ~ x", "skiprows=1"),
         (A.to_csv(index=False, header=False), "cnt ~ x", "header=None"),
         (A.to_csv(index=False).replace(",", ", "), "cnt ~ x", "str.strip"),

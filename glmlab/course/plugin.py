@@ -63,6 +63,6 @@ def _downloads_in(master: Path) -> list[Path]:
     code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     return [
         fetch(**entry["download"])
-        for name, entry in datasets._catalogue().items()
+        for name, entry in datasets.catalogue().items()
         if "download" in entry and re.search(f"[\"']{name}[\"']", code, re.IGNORECASE)
     ]

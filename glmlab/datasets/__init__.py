@@ -42,7 +42,7 @@ def available() -> Table:
     >>> gl.datasets.available().loc["beetles", "description"]
     'Beetles killed at eight doses of a gas'
     """
-    entries = _catalogue().values()
+    entries = catalogue().values()
     columns = {
         "rows": [entry["rows"] for entry in entries],
         "columns": [len(entry["columns"]) for entry in entries],
@@ -50,7 +50,7 @@ def available() -> Table:
         "description": [entry["title"] for entry in entries],
     }
     note = "Sets that are not shipped are downloaded on first use."
-    return Table(columns, list(_catalogue()), row_name="name", notes=[note])
+    return Table(columns, list(catalogue()), row_name="name", notes=[note])
 
 
 def codebook(name: str) -> Table:
@@ -70,10 +70,10 @@ def codebook(name: str) -> Table:
 
 
 def _look_up(name: str) -> tuple[str, dict[str, Any]]:
-    known = choose("data set", name, _catalogue())
-    return known, _catalogue()[known]
+    known = choose("data set", name, catalogue())
+    return known, catalogue()[known]
 
 
 @cache
-def _catalogue() -> dict[str, dict[str, Any]]:
+def catalogue() -> dict[str, dict[str, Any]]:
     return tomllib.loads((bundled_folder("datasets") / "codebook.toml").read_text(encoding="utf-8"))

@@ -10,8 +10,8 @@ from scipy import sparse
 from glmlab import limits
 from glmlab.errors import DataError
 
-BLOCK_ROWS = 16_384
-_BLOCK_CELLS = 1_000_000
+BLOCK_ROWS = 32_768
+_BLOCK_CELLS = 500_000
 
 Product = tuple[np.ndarray, ...]
 """Columns that are multiplied together. The empty product is a column of ones."""

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import islice
 
 import pandas as pd
 
@@ -33,13 +34,13 @@ _DECORATIONS = [
 ]
 _SEPARATORS = {";": "';'", "\t": r"'\t'", "|": "'|'", ",": "','", " ": r"r'\s+'"}
 _INDEX_COLUMN = re.compile(r"Unnamed: \d+|__index_level_\d+__|\s*")
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\xad\u200b\u200e\u200f\ufeff]")
 _MOST_NUMERIC_LABELS = 12
 _MOST_LEVELS_READ = 2_000
 
 
 def _plain_form(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
-    return " ".join(text.split()).casefold()
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).split()).casefold()
 
 
 def missing_column(name: str, frame: pd.DataFrame, where: str = "the data") -> DataError:
@@ -108,7 +109,7 @@ def check_dot_columns(swept_in: list[str]) -> None:
 
 def numbers_as_text(label: str, counts: Mapping[str, int], needed: bool = False) -> str | None:
     """Why text looks like misread numbers, and the mend. `needed` says that numbers are due."""
-    cells = [cell for cell, _ in zip(counts, range(_MOST_LEVELS_READ), strict=False)]
+    cells = list(islice(counts, _MOST_LEVELS_READ))
     plain = [cell for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]
     others = [cell for cell in cells if not _PLAIN_NUMBER.fullmatch(cell)]
     marks = [cell for cell in others if cell.strip().casefold() in _MISSING_MARKS]
@@ -156,7 +157,7 @@ def check_text(label: str, counts: Mapping[str, int]) -> None:
 
 
 def _untidy_levels(label: str, counts: Mapping[str, int]) -> str | None:
-    levels = [level for level, _ in zip(counts, range(_MOST_LEVELS_READ), strict=False)]
+    levels = list(islice(counts, _MOST_LEVELS_READ))
     if all(map(_DATE.fullmatch, levels)):
         return (
             f"The column {label!r} holds dates as text, such as {listing(levels[:2])}. Convert "

@@ -60,7 +60,10 @@ def zero_test(fit: Fit) -> ZeroTest:
         None,
         float(special.gammainc(place, variance)) if observed and place > 0 else 1.0,
         "z",
-        (f"Zeros observed: {observed:,}. Zeros expected: {expected:,.1f}.",),
+        (
+            f"Zeros observed: {observed:,}. Zeros expected: {expected:,.1f}. A count of zeros is "
+            "skewed, so the p-value comes from a Poisson curve and not from the normal one.",
+        ),
         observed=observed,
         expected=expected,
     )

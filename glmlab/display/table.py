@@ -126,7 +126,10 @@ class Table:
         """
         return _Locator(self.to_frame())
 
-    def __getitem__(self, name: str) -> pd.Series:
+    def __getitem__(self, name: str | list[str]) -> Any:
+        """A column as a Series, or a list of columns as a DataFrame."""
+        if isinstance(name, list):
+            return pd.DataFrame({key: self[key].to_numpy() for key in name}, index=self.index)
         if name not in self:
             is_row = isinstance(name, str) and name in self.index
             row_hint = f"To get that row, use .loc[{name!r}]."

@@ -34,7 +34,7 @@ def block_products(
     stacked[-1] = z
     root = np.sqrt(weights)
     stacked *= root
-    pieces = [stacked @ stacked.T]
+    pieces = [np.dot(stacked, stacked.T)]  # @ would keep the GIL, as its result is small
     if not x.groups:
         return pieces
     stacked *= root
@@ -70,5 +70,7 @@ def assemble(x: ModelMatrix, pieces: list[np.ndarray]) -> tuple[np.ndarray, np.n
         gram[a, b] = table.reshape(a.stop - a.start, -1)
         gram[b, a] = gram[a, b].T
     transposed = x.coding.T
+    # One step at a time, so that only two matrices of this size are held at once.
     gram = transposed @ gram
-    return transposed @ gram.T, transposed @ right
+    gram = np.ascontiguousarray(gram.T)
+    return transposed @ gram, transposed @ right

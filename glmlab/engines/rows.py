@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from glmlab.design.matrix import ModelMatrix
-from glmlab.engines.threads import map_in_order
+from glmlab.engines.threads import map_reduce
 
 T = TypeVar("T")
 
@@ -101,10 +100,10 @@ class Rows:
     ) -> T:
         """Do the work on each block and merge the results, always in the same order."""
 
-        def quietly(rows: slice | None) -> T:
+        def quietly(rows: slice) -> T:
             # Steps outside the valid range are expected, and are found by the deviance.
             with np.errstate(all="ignore"):
-                return work(self if rows is None else self.take(rows))
+                return work(self if len(blocks) == 1 else self.take(rows))
 
         blocks = list(self.x.slices(self.x.starts[0], block_rows))
-        return quietly(None) if len(blocks) == 1 else reduce(merge, map_in_order(quietly, blocks))
+        return map_reduce(quietly, merge, blocks)

@@ -15,8 +15,9 @@ from glmlab.families.family import Family
 
 ENGINES = ("auto", "statsmodels", "blocked")
 
-# Rows times columns. docs/performance.md has the measurements behind it.
-_BLOCKED_FROM_CELLS = 50_000
+# Where statsmodels starts to keep a user waiting; docs/performance.md has the measurements.
+_BLOCKED_FROM_ROWS = 20_000
+_BLOCKED_FROM_CELLS = 200_000
 # Halved steps are short, so the careful search gets more of them.
 _CAREFUL_STEPS_PER_STEP = 8
 
@@ -51,8 +52,10 @@ def solve(
 
 
 def _is_small(rows: RowSource) -> bool:
-    pooled = not isinstance(rows, Rows) or rows.repeats is not None
-    return not pooled and rows.n_rows * rows.x.n_columns < _BLOCKED_FROM_CELLS
+    if not isinstance(rows, Rows):
+        return False
+    count = rows.sum(1.0)
+    return count < _BLOCKED_FROM_ROWS and count * rows.x.n_columns < _BLOCKED_FROM_CELLS
 
 
 def _is_sound(attempt: Attempt, control: Control) -> bool:

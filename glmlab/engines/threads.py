@@ -1,12 +1,12 @@
 """Spreads blocks of rows over the cores."""
 
-import os
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, reduce
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -15,27 +15,22 @@ _MOST_THREADS = 4
 
 
 @cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
+def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def map_in_order(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """Use the threads that BLAS would, a block each: it gains nothing within one thin block."""
-    if threading.current_thread() is not threading.main_thread():
-        # Dask, or the caller, is already using the cores.
-        yield from map(work, items)
-        return
-    allowed = min((library["num_threads"] for library in _blas().info()), default=os.cpu_count())
-    if (threads := min(allowed or 1, _MOST_THREADS)) == 1:
-        yield from map(work, items)
-        return
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        waiting: deque[Future[R]] = deque()
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > 4 * threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+def map_reduce(work: Callable[[T], R], merge: Callable[[R, R], R], items: Sequence[T]) -> R:
+    """Use the threads that BLAS would, on a run of blocks each: it gains nothing on a thin one."""
+
+    def run(part: Sequence[T]) -> R:
+        return reduce(merge, map(work, part))
+
+    # Off the main thread, Dask or the caller is already using the cores.
+    if len(items) == 1 or threading.current_thread() is not threading.main_thread():
+        return run(items)
+    allowed = min((library["num_threads"] for library in _blas().info()), default=1)
+    size = -(-len(items) // min(allowed, _MOST_THREADS))
+    first, *others = (items[start : start + size] for start in range(0, len(items), size))
+    with _blas().limit(limits=1), ThreadPoolExecutor(_MOST_THREADS) as pool:
+        elsewhere = pool.map(run, others)
+        return reduce(merge, elsewhere, run(first))

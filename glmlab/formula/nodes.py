@@ -77,6 +77,14 @@ def names_in(node: Node) -> list[str]:
     return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name)))
 
 
+def bare(node: Node) -> Node:
+    """An expression without the `I()` or the parentheses around it."""
+    match node:
+        case Call("I", (inner,)) | Prefix("(", inner):
+            return bare(inner)
+    return node
+
+
 def deparse(node: Node) -> str:
     """The text that R gives an expression, which is what its coefficients are named after."""
     match node:

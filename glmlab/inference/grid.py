@@ -20,8 +20,6 @@ from glmlab.inference.grid_predictors import (
 from glmlab.model.fit import Fit
 from glmlab.model.predict import new_rows_reader
 
-MOST_ROWS = 50_000
-
 
 class Axis(NamedTuple):
     """The values that one column takes in the grid."""
@@ -87,7 +85,7 @@ def _given_axis(predictor: Predictor, values: list[Any]) -> Axis:
 
 
 def check_size(fit: Fit, rows: int, what: str) -> None:
-    most = min(MOST_ROWS, limits.DENSE_CELLS // max(len(fit.design.names), 1))
+    most = min(limits.GRID_ROWS, limits.DENSE_CELLS // max(len(fit.design.names), 1))
     if rows > most:
         raise ArgumentError(
             f"This asks for {rows:,} {what}, and the limit is {most:,}. Name fewer predictors, or "

@@ -14,7 +14,7 @@ from glmlab.design.factors import to_text
 from glmlab.design.sources import read_column
 from glmlab.design.values import Dates, Factor, Logical, Value, label_of, numeric_columns
 from glmlab.errors import ArgumentError, listing, spelling_hint
-from glmlab.formula.nodes import Call, Chain, Name, Node, Prefix, children, deparse, names_in
+from glmlab.formula.nodes import Call, Chain, Name, Node, bare, children, deparse, names_in
 from glmlab.model.fit import Fit
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
@@ -142,14 +142,6 @@ class Predictor:
             test = bare(self.fit.design.formula.variables[label])
             parts.append({"TRUE": deparse(test), "FALSE": _opposite(test)}.get(level, level))
         return " and ".join(parts)
-
-
-def bare(node: Node) -> Node:
-    """An expression without the `I()` or the parentheses around it."""
-    match node:
-        case Call("I", (inner,)) | Prefix("(", inner):
-            return bare(inner)
-    return node
 
 
 def _opposite(test: Node) -> str:

@@ -13,6 +13,7 @@ from glmlab.design.values import Basis, Factor, take
 from glmlab.display import Table, progress
 from glmlab.errors import ArgumentError, check_level, listing
 from glmlab.formula.nodes import Node
+from glmlab.inference.combinations import rests_on_aliasing
 from glmlab.inference.grid_predictors import (
     Predictor,
     columns_in,
@@ -23,7 +24,6 @@ from glmlab.inference.grid_predictors import (
 )
 from glmlab.inference.intervals import limit_headers
 from glmlab.inference.marginal_adjust import critical_value
-from glmlab.inference.marginal_combinations import is_unknowable
 from glmlab.inference.marginal_slopes import derivative
 from glmlab.model.fit import Fit, analysis
 from glmlab.model.notes import SEPARATION_MARK, method_note, outcome_note, separation_marks
@@ -78,7 +78,7 @@ class _Averager:
 
     def _checked(self, effect: _Effect, size: float) -> _Effect:
         """`size` is the gradient's scale beside that of a row of the model matrix."""
-        if not is_unknowable(self.fit, effect.gradient[None] / size)[0]:
+        if not rests_on_aliasing(self.fit, effect.gradient[None] / size)[0]:
             return effect
         why = "it needs a combination of the predictors that the data do not have"
         return effect._replace(estimate=np.nan, note=why)

@@ -12,6 +12,7 @@ import pandas as pd
 from glmlab.display import Table, format_number
 from glmlab.display.grid import Grid, build_grid
 from glmlab.errors import ArgumentError, check_level, choose, listing
+from glmlab.inference.combinations import Combinations, combine
 from glmlab.inference.grid import Axes, averaged_rows, cell_labels, check_size, grid_axes, read_at
 from glmlab.inference.grid_predictors import (
     Predictor,
@@ -21,7 +22,6 @@ from glmlab.inference.grid_predictors import (
 )
 from glmlab.inference.intervals import limit_headers
 from glmlab.inference.marginal_adjust import ADJUSTMENTS, adjusted_p_values, critical_value
-from glmlab.inference.marginal_combinations import Combinations, combine
 from glmlab.inference.ratios import ratio_kind
 from glmlab.model.fit import Fit, analysis
 from glmlab.model.notes import SEPARATION_MARK, method_note, outcome_note

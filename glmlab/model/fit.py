@@ -312,7 +312,10 @@ class Fit:
 
     @cached_property
     def standard_errors(self) -> np.ndarray:
-        return self.masked(np.linalg.norm(self.covariance_root, axis=1))
+        root, scale = (
+            (self.robust.root, 1) if self.robust else (self.estimate.root, self.dispersion)
+        )
+        return self.masked(np.sqrt(scale * np.einsum("ij,ij->i", root, root)))
 
     @property
     def wald_df(self) -> float:

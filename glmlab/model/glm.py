@@ -19,7 +19,7 @@ from glmlab.engines.solve import ENGINES
 from glmlab.errors import ArgumentError, choose, listing
 from glmlab.families.choice import read_family
 from glmlab.families.family import Family
-from glmlab.formula.nodes import Name, Node
+from glmlab.formula.nodes import Name, Node, names_in
 from glmlab.formula.terms import Formula, read_formula, update_formula
 from glmlab.keywords import checked_call, unknown_keyword
 from glmlab.model.fit import Fit, Options
@@ -75,7 +75,8 @@ def glm(
     options = _read_options(chosen, contrasts, method, max_iter, tol, engine)
     data = _own_copy(data)
     expanded, text = read_formula(formula, user_columns(data))
-    check_dot_columns([name for name in _bare_names(expanded) if f"`{name}`" not in text])
+    if all(name in data.columns for name in names_in(expanded.response)):  # else that is the fault
+        check_dot_columns([name for name in _bare_names(expanded) if f"`{name}`" not in text])
     arguments = {"weights": weights, "offset": offset, "subset": subset}
     return _fit(text, expanded, data, chosen, {}, arguments, options, start)
 

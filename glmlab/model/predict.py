@@ -106,13 +106,21 @@ def _unknowable_rows(fit: Fit) -> Callable[[ModelMatrix], np.ndarray]:
     return lambda x: x.squared_norms(directions) > 1
 
 
+def typical_sizes(fit: Fit) -> np.ndarray:
+    """Roughly the root mean square of each kept column, without a pass over the rows."""
+    family, totals = fit.family, fit.totals
+    mu = family.starting_mean(np.array([totals.mean]), 1.0)
+    with np.errstate(all="ignore"):
+        weight = family.working(mu, family.linear(mu), mu, totals.weight)[0][0]
+    return np.linalg.norm(fit.estimate.upper, axis=0) / np.sqrt(weight if weight > 0 else 1)
+
+
 def unknowable_directions(fit: Fit) -> np.ndarray:
     """`x @ beta` depends on which aliased columns were dropped if `x @ directions` exceeds 1."""
     estimate = fit.estimate
     if not estimate.null_space.size:
         return estimate.null_space
-    typical = np.linalg.norm(estimate.upper, axis=0) / np.sqrt(fit.totals.weight)
-    sizes = typical @ np.abs(estimate.null_space[estimate.kept])
+    sizes = typical_sizes(fit) @ np.abs(estimate.null_space[estimate.kept])
     return estimate.null_space / (_ESTIMABLE * np.where(sizes > 0, sizes, 1))
 
 

@@ -13,6 +13,7 @@ from glmlab.model.fit import Fit
 from glmlab.model.notes import SEPARATION_MARK, separation_marks, summary_notes
 
 _WIDTH = 80
+_QUANTILES = ["Min", "1Q", "Median", "3Q", "Max"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,6 +28,8 @@ class Summary:
     above: str
     below: str
     notes: tuple[str, ...]
+    _title: str
+    """What is above the table, for formats that do not keep spaces."""
     _columns: dict[str, np.ndarray]
     _look: dict[str, Any]
 
@@ -45,8 +48,7 @@ class Summary:
     @property
     def _whole(self) -> Table:
         lines = [" ".join(line.split()) for line in self.below.splitlines() if line]
-        title = self.above.replace("Call:\n", "").replace("\n\n", "\n")
-        return Table(self._columns, title=title, notes=[*lines, *self.notes], **self._look)
+        return Table(self._columns, title=self._title, notes=[*lines, *self.notes], **self._look)
 
     def to_frame(self) -> pd.DataFrame:
         return self.coefficients.to_frame()
@@ -89,11 +91,17 @@ def summarise(fit: Fit, show_residuals: bool) -> Summary:
     heading = "Coefficients:"
     if aliased := int(fit.estimate.aliased.sum()):
         heading += f" ({aliased} not defined because of singularities)"
-    above = [f"Call:\n{call_text(fit)}", *([_residual_quantiles(fit)] if show_residuals else [])]
+    call = call_text(fit)
+    above, title = [f"Call:\n{_wrapped(call)}"], [call]
+    if show_residuals:
+        values = _residual_quantiles(fit)
+        above.append("Deviance Residuals: \n" + _named_values(_QUANTILES, values))
+        title.append("Deviance residuals: " + ", ".join(map("{} {}".format, _QUANTILES, values)))
     return Summary(
         "\n\n".join([*above, heading]),
         _footer(fit),
         tuple(summary_notes(fit)),
+        "\n".join([*title, heading]),
         wald_columns(fit),
         look,
     )
@@ -107,7 +115,7 @@ def call_text(fit: Fit) -> str:
     parts += [f"{a} = {request.argument_text(a)}" for a in ROW_ARGUMENTS if a in request.arguments]
     if fit.options.method != "ml":
         parts.append(f'method = "{fit.options.method}"')
-    return _wrapped(f"glm({', '.join(parts)})")
+    return f"glm({', '.join(parts)})"
 
 
 def _wrapped(text: str) -> str:
@@ -130,14 +138,13 @@ def _named_values(names: list[str], values: list[str]) -> str:
     )
 
 
-def _residual_quantiles(fit: Fit) -> str:
+def _residual_quantiles(fit: Fit) -> list[str]:
     weights, residuals = fit.rows.weights, fit.residuals().to_numpy()
     counted = residuals if weights is None else residuals[weights > 0]
     quantiles = np.quantile(counted, np.linspace(0, 1, 5))
     if (largest := np.abs(quantiles).max()) > 0:
         quantiles = quantiles.round(max(0, int(np.floor(5.5 - np.log10(largest)))))
-    names = ["Min", "1Q", "Median", "3Q", "Max"]
-    return "Deviance Residuals: \n" + _named_values(names, format_numbers(quantiles, 4))
+    return format_numbers(quantiles, 4)
 
 
 def _aligned(texts: list[str]) -> list[str]:
@@ -183,7 +190,7 @@ def short_text(fit: Fit) -> str:
     values = [value + marks.get(place, "") for place, value in enumerate(values)]
     null, residual = (format_number(d, 4) for d in (fit.null_deviance, fit.deviance))
     lines = [
-        f"Call:  {call_text(fit)}",
+        f"Call:  {_wrapped(call_text(fit))}",
         "",
         "Coefficients:\n" + _named_values(fit.design.names, values)
         if values

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from glmlab.diagnostics import quantile_residuals
+from glmlab.diagnostics.quantiles import quantile_residuals
 from glmlab.diagnostics.units import is_ungrouped, read_units
 from glmlab.errors import ArgumentError, listing
 from glmlab.formula.terms import term_label

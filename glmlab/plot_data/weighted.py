@@ -52,9 +52,10 @@ def mean_and_sd(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
 def equal_bins(x: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """A bin number for each row. Bins have about equal weight, and tied rows share one."""
     distinct, places = np.unique(x, return_inverse=True)
-    if len(distinct) <= count:
-        return places
     mass = np.bincount(places, weights)
+    # Among many values, a rare one joins its neighbour: alone it would be mostly noise.
+    if len(distinct) <= count and (len(distinct) <= 12 or mass.min() >= mass.mean() / 10):
+        return places
     middles = (np.cumsum(mass) - mass / 2) / mass.sum()
     return np.unique((middles * count).astype(int), return_inverse=True)[1][places]
 

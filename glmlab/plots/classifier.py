@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glmlab import classification
+from glmlab.classification import curves
+from glmlab.classification.confusion import classify
 from glmlab.classification.scores import check_threshold, read_scores
 from glmlab.display import format_number
 from glmlab.errors import ArgumentError, DataError, choose
@@ -42,7 +43,7 @@ def _require_binomial(fit: Fit, name: str) -> None:
 
 def _curve(fit: Fit, data: Any, name: str) -> Roc:
     _require_binomial(fit, name)
-    if np.isnan((found := classification.roc(fit, data)).auc):
+    if np.isnan((found := curves.roc(fit, data)).auc):
         raise DataError(
             f"The {name} plot compares the two outcomes, and these rows have only one. Give rows "
             "with both, or use gl.plots.confusion."
@@ -78,7 +79,7 @@ def confusion(
     ['16', '1', '4', '3']
     """
     _require_binomial(fit, "confusion")
-    found = classification.classify(fit, threshold, data)
+    found = classify(fit, threshold, data)
     counts = np.array([[found.tn, found.fp], [found.fn, found.tp]])
     totals = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(totals > 0, totals, 1)
@@ -120,7 +121,7 @@ def roc(
     'Fitting data: AUC 0.691'
     """
     found = _curve(fit, data, "ROC")
-    marked = None if threshold is None else classification.classify(fit, threshold, data)
+    marked = None if threshold is None else classify(fit, threshold, data)
     x, y = 1 - found.curve["specificity"].to_numpy(), found.curve["sensitivity"].to_numpy()
     ax = canvas.axes(ax, 0.85)
     colour = _draw_curve(ax, x, y, f"{label or _source(data)}: AUC {found.auc:.3f}")
@@ -175,7 +176,7 @@ def calibration(
     'Observed proportion'
     """
     _require_binomial(fit, "calibration")
-    found = classification.calibration(fit, data, bins, level).to_frame()
+    found = curves.calibration(fit, data, bins, level).to_frame()
     x, y = found["predicted"].to_numpy(), found["observed"].to_numpy()
     ax = canvas.axes(ax, 0.85)
     colour = _draw_curve(ax, x, y, label or _source(data), marker="o", linestyle="")

@@ -219,6 +219,9 @@ def _ranking(models: dict[str, Fit]) -> str:
     ranked = {name: fit for name, fit in models.items() if np.isfinite(fit.aic)}
     quasi = [name for name, fit in models.items() if fit.family.is_quasi]
     note = f"A quasi family has no likelihood, so no AIC or BIC: {', '.join(quasi)}." * bool(quasi)
+    if len({fit.options.method for fit in ranked.values()}) > 1:
+        unranked = "Firth's estimates do not maximise the likelihood, so these are not ranked."
+        return f"{unranked} {note}".strip()
     if len(ranked) < 2:
         return note
     winners = []

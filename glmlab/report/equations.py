@@ -7,8 +7,8 @@ from numbers import Integral
 import numpy as np
 
 from glmlab.errors import ArgumentError, choose
-from glmlab.formula.nodes import Call, Name
-from glmlab.inference.grid_predictors import DECLARE_FACTORS, bare, offset_nodes
+from glmlab.formula.nodes import Call, Name, bare
+from glmlab.inference.grid_predictors import DECLARE_FACTORS, offset_nodes
 from glmlab.model.fit import Fit, analysis
 from glmlab.model.notes import SEPARATION_MARK, separation_marks
 from glmlab.model.predict import SCALES

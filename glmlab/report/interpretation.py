@@ -12,9 +12,9 @@ from glmlab.display import escape_html, escape_latex, escape_markdown, format_nu
 from glmlab.errors import check_level
 from glmlab.formula.nodes import Name
 from glmlab.formula.terms import Term, term_label
+from glmlab.inference.combinations import Combinations, combine
 from glmlab.inference.grid_predictors import offset_nodes
 from glmlab.inference.intervals import interval_method, interval_name
-from glmlab.inference.marginal_combinations import Combinations, combine
 from glmlab.inference.profile import profile_limit
 from glmlab.inference.ratios import Per, per_steps
 from glmlab.model.fit import Fit, analysis

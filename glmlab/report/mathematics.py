@@ -6,8 +6,7 @@ import unicodedata
 from itertools import groupby
 
 from glmlab.display import escape_latex
-from glmlab.formula.nodes import Call, Chain, Constant, Name, Node, Prefix, deparse
-from glmlab.inference.grid_predictors import bare
+from glmlab.formula.nodes import Call, Chain, Constant, Name, Node, Prefix, bare, deparse
 from glmlab.report.outcome import plain_text
 
 # MathJax runs no commands inside \text, so these stand outside it.

@@ -1,7 +1,6 @@
 """What a model's response stands for, in words that an equation or a sentence can use."""
 
-from glmlab.formula.nodes import Call, Name, Node, deparse
-from glmlab.inference.grid_predictors import bare
+from glmlab.formula.nodes import Call, Name, Node, bare, deparse
 from glmlab.model.fit import Fit
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from glmlab.display import format_number
-from glmlab.formula.nodes import Call
-from glmlab.inference.grid_predictors import bare, offset_nodes
+from glmlab.formula.nodes import Call, bare
+from glmlab.inference.grid_predictors import offset_nodes
 from glmlab.inference.ratios import ratio_kind
 from glmlab.model.fit import Fit
 from glmlab.report.outcome import event_of, plain_text
