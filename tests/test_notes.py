@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import A, B
+from scipy import optimize
 
 import glmlab as gl
 
@@ -133,3 +134,18 @@ def test_firth_converges_however_sharp_the_separation(link, n):
     fit = gl.glm("x > 0 ~ x + z", {"x": x, "z": z}, "binomial", link=link, method="firth")
     low, high = gl.confint(fit).loc["x"]
     assert low < fit.coef["x"] < high < np.inf
+
+
+@pytest.mark.filterwarnings("ignore::glmlab.GlmlabWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_log_binomial_fit_reaches_the_constrained_maximum(seed):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([np.ones(40), rng.normal(size=(40, 4))])
+    y = rng.binomial(1, gl.inv_logit(1.5 * x[:, 1] + x[:, 2]))
+    data = pd.DataFrame(x[:, 1:]).add_prefix("x").assign(y=y)
+    fit = gl.glm("y ~ .", data, "binomial", link="log")
+
+    # At the maximum, only the rows at the boundary hold the score back.
+    mu = fit.fitted.to_numpy()
+    score = x.T @ np.where(y, 1, -mu / (1 - mu * (1 - y)))
+    assert mu.max() <= 1 and optimize.nnls(x[mu > 0.9999].T, score)[1] < 0.02

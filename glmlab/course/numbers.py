@@ -72,7 +72,8 @@ def _read_expected(expected: Any, kind: str) -> np.ndarray:
 def are_right(given: np.ndarray, right: np.ndarray, asked: Quantity) -> np.ndarray:
     """Which values are close, or rounded so that they still differ from each usual mistake."""
     slack = np.where(right == 0, _NOISE, np.nan_to_num(asked.slack(right), posinf=0))
-    close = np.isclose(given, right, rtol=_NOISE, atol=slack, equal_nan=True)
+    close = np.isclose(given, right, rtol=_NOISE, atol=0, equal_nan=True)
+    close |= np.abs(given - right) <= slack
     doubtful = given == asked.no_effect
     for mistaken in asked.mistakes.values():
         wrong = mistaken(right)

@@ -32,6 +32,7 @@ from glmlab.errors import ArgumentError, DataError, FormulaError
 from glmlab.formula.nodes import Node, deparse, names_in
 
 _RESPONSE = " response"
+_AS_GOOD_AS_INFINITE = 1e150  # its square would overflow
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,10 @@ def evaluate_column(evaluator: Evaluator, node: Node) -> Evaluated:
             f"{deparse(node)} does not give a value for each row. Use at least one column in it."
         )
     with np.errstate(all="ignore"):  # a sum is the quickest test that all values are finite
-        if columns and all(np.isfinite(column.sum()) for column in columns):
+        if columns and all(abs(column.sum()) < _AS_GOOD_AS_INFINITE for column in columns):
             return Evaluated(node, value, None, None)
     missing = missing_rows(value)
-    faults = [np.isinf(column) for column in columns]
+    faults = [np.abs(column) > _AS_GOOD_AS_INFINITE for column in columns]
     if missing is not None and evaluator.undefined is not None:
         faults.append(missing & evaluator.undefined)
     undefined = union(faults)

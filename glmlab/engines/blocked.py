@@ -36,7 +36,12 @@ class Attempt(NamedTuple):
 def _deviance(family: Family, block: Rows, eta: np.ndarray, mu: np.ndarray) -> float:
     if not family.is_valid(eta, mu):
         return np.inf
-    return block.sum(family.unit_deviance(block.y, mu), weighted=True)
+    deviances, link = family.unit_deviance(block.y, mu), family.bounded_link
+    if family.careful and (family.is_binomial or family.is_count) and not link.is_calm(eta):
+        # In R a row's deviance is flat once its mean is at a bound, which can strand a search.
+        bounded = (mu <= 2 * link.least_mean) | (mu >= link.most_mean - link.least_mean)
+        deviances += np.where(bounded, 2 * (mu - block.y) * (eta - family.linear(mu)), 0)
+    return block.sum(deviances, weighted=True)
 
 
 def deviance_at(rows: RowSource, family: Family, coefficients: np.ndarray) -> float:
@@ -52,7 +57,11 @@ def deviance_at(rows: RowSource, family: Family, coefficients: np.ndarray) -> fl
 def scoring(family: Family, block: Rows, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The least-squares problem whose solution is the next step."""
     mu = family.mean(eta)
-    return *family.working(block.y, eta, mu, block.mass), _deviance(family, block, eta, mu)
+    weights, residuals = family.working(block.y, eta, mu, block.mass)
+    if family.careful and family.has_boundary:
+        ratio = family.observed_information(block.y, eta, mu)
+        weights, residuals = weights * ratio, residuals / ratio
+    return weights, residuals, _deviance(family, block, eta, mu)
 
 
 def starting_mean(family: Family, block: Rows) -> np.ndarray:
@@ -89,10 +98,13 @@ def open_fit(rows: RowSource, family: Family, start: np.ndarray | None) -> Openi
 
 
 def iterate(opening: Opening, family: Family, control: Control, descend: bool) -> Attempt | None:
-    """Take R's steps. With `descend`, also halve a step that raises the deviance."""
+    """Take R's steps; None if they run into values that are not valid.
+
+    With `descend`, a step that raises the deviance is halved, and the last valid point is kept.
+    """
     rows, rank, current, deviance = opening
     triangle: np.ndarray | None = rank.triangle
-    steady, lowest = True, np.inf if current is None else deviance
+    attempt, steady, lowest = None, True, np.inf if current is None else deviance
 
     def evaluate(coefficients: np.ndarray, with_next_step: bool) -> Sweep:
         if with_next_step:
@@ -103,7 +115,7 @@ def iterate(opening: Opening, family: Family, control: Control, descend: bool) -
         if triangle is None and current is not None:
             triangle = evaluate(current, True).triangle
         if triangle is None:
-            return None
+            return attempt
         upper, right = triangle[:, :-1], triangle[:, -1]
         previous, step = current, solve_upper(upper, right)
         current = step if previous is None else previous + step
@@ -114,13 +126,15 @@ def iterate(opening: Opening, family: Family, control: Control, descend: bool) -
         halvings = 0
         while not (np.isfinite(found) and found <= ceiling):
             if previous is None or (halvings := halvings + 1) > _MOST_HALVINGS:
-                return None
+                return attempt
             current = (current + previous) / 2
             found, triangle = evaluate(current, False)
         converged = control.has_converged(found - deviance, found)
         steady &= (previous is None or found < deviance or converged) and not halvings
         deviance, lowest = found, min(lowest, found)
-        if converged or iteration == control.max_iter:
+        if converged or descend or iteration == control.max_iter:
             estimate = Estimate.of(rank, current, previous, upper, deviance, iteration, converged)
-            return Attempt(replace(estimate, halved=halvings > 0), steady, lowest)
-    return None
+            attempt = Attempt(replace(estimate, halved=halvings > 0), steady, lowest)
+        if converged:
+            break
+    return attempt

@@ -16,7 +16,7 @@ class Control:
     @property
     def patient(self) -> "Control":
         """For fits that the user did not ask for by name, and so cannot give more steps."""
-        return Control(max(self.max_iter, 200), self.tol)
+        return Control(max(self.max_iter, 100), self.tol)
 
     def has_converged(self, change: float, deviance: float) -> bool:
         """R's test."""

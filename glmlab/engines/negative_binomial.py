@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from glmlab.engines.careful import mean_response
 from glmlab.engines.estimate import Control, Estimate
 from glmlab.engines.rows import Rows, RowSource
-from glmlab.engines.solve import mean_response, solve
+from glmlab.engines.solve import solve
 from glmlab.families.family import Family
 
 _LONGEST_STEP = 1.5

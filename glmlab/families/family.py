@@ -52,6 +52,8 @@ class Family:
     theta: float | None = None
     """The negative binomial's theta, once it is given or estimated."""
     estimates_theta: bool = False
+    careful: bool = False
+    """Whether the engine may depart from R's weights and deviances, to be sure of the maximum."""
 
     @classmethod
     def named(cls, name: str, link: str | None = None, theta: float | None = None) -> "Family":
@@ -113,6 +115,11 @@ class Family:
         (low, high), link = self.mean_range, self.bounded_link
         return low <= link.least_mean and link.most_mean <= high and not link.positive
 
+    @property
+    def has_boundary(self) -> bool:
+        """Whether the maximum can lie where a mean is only just valid."""
+        return (self.is_binomial or self.is_count) and not self.is_always_valid
+
     def with_theta(self, theta: float) -> "Family":
         return replace(self, theta=theta)
 
@@ -150,6 +157,12 @@ class Family:
             return variance * weights, (y - mu) / variance
         slope = self.slope(eta)
         return weights * slope**2 / variance, (y - mu) / slope
+
+    def observed_information(self, y: np.ndarray, eta: np.ndarray, mu: np.ndarray) -> np.ndarray:
+        """Each row's observed information as a multiple of the expected, kept above zero."""
+        bend = self.bounded_link.function.inverse_deriv2(eta) / self.slope(eta) ** 2
+        ratio = 1 + (y - mu) * (self._maths.variance.deriv(mu) / self.variance(mu) - bend)
+        return np.fmax(ratio, 1e-10)
 
     def unit_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
         """Each row's deviance at a weight of one."""

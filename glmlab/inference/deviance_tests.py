@@ -53,11 +53,11 @@ def statistics_and_p_values(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For falls in deviance, or Rao's scores, on the dispersion of the largest model."""
     size = np.where(df == 0, np.nan, np.abs(df))
-    scaled = np.maximum(change * np.sign(df), 0) / largest.dispersion + 0 * size
+    scaled = np.maximum(change * df / size, 0) / largest.dispersion
     if test == "f" and largest.family.estimates_dispersion:
         return scaled / size, special.fdtrc(size, largest.df_residual, scaled / size)
     statistics = {"chisq": scaled, "f": scaled / size, "rao": change}[test]
-    return statistics, special.chdtrc(size, scaled)
+    return statistics, np.where(np.isnan(scaled), np.nan, special.chdtrc(size, scaled))
 
 
 def _score(large: RowSource, working: Callable[[Rows], tuple[np.ndarray, np.ndarray]]) -> float:

@@ -16,12 +16,13 @@ _CLOSE_ENOUGH = 1e-6
 _MOST_STRIDES = 30
 _LONGEST_STRIDE = 3.0
 _IMPOSSIBLE = 1e3
+_A_JUMP = 0.02
 
 
 def profile_deviance(fit: Fit, column: int, value: float) -> float:
     """The rise in scaled deviance when a coefficient is held at `value` and the rest refitted.
 
-    For Firth's method it is the penalised deviance. It is infinite where no valid fit exists.
+    For Firth's method it is the penalised deviance. It is infinite where no fit is found.
     """
     estimate = fit.estimate
     if fit.options.method == "firth":
@@ -31,8 +32,6 @@ def profile_deviance(fit: Fit, column: int, value: float) -> float:
     try:
         held = refit(fit, estimate.kept[estimate.kept != column], fixed)
     except ConvergenceError:
-        if fit.family.is_always_valid:
-            raise
         return np.inf
     return max(held.deviance - estimate.deviance, 0) / fit.dispersion
 
@@ -51,7 +50,8 @@ def _penalised_rise(fit: Fit, column: int, value: float) -> float:
 
 
 def profile_limit(fit: Fit, column: int, side: int, quantile: float) -> float:
-    """The limit below (`side` -1) or above (1) the estimate; infinite if there is none."""
+    """The limit below (`side` -1) or above (1) the estimate; infinite if there is none, and
+    NaN if it cannot be found."""
     centre, stride = fit.estimate.coefficients[column], quantile * fit.standard_errors[column]
     if fit.separation and column in fit.separation.signs:
         if fit.separation.signs[column] != -side:
@@ -67,7 +67,11 @@ def profile_limit(fit: Fit, column: int, side: int, quantile: float) -> float:
         gap = min(np.sqrt(rise), _IMPOSSIBLE) - quantile
         return 0.0 if abs(gap) < _CLOSE_ENOUGH else gap
 
-    return float(centre + side * stride * _first_root(excess))
+    strides = _first_root(excess)
+    # Only a link with a boundary can end the profile with a jump; otherwise a refit has failed.
+    if fit.family.is_always_valid and strides < np.inf and abs(excess(strides)) > _A_JUMP:
+        return np.nan
+    return float(centre + side * stride * strides)
 
 
 def _first_root(excess: Callable[[float], float]) -> float:

@@ -137,7 +137,7 @@ def _table(
         scores = np.array([change.score for change in changes]) / fit.dispersion
         falls = rises_in_misfit(fit, estimates) * (-1 if adding else 1)
         statistics = np.maximum(scores if test == "rao" else falls, 0)
-        p_values = special.chdtrc(np.where(df > 0, df, np.nan), statistics)
+        p_values = np.where(df > 0, special.chdtrc(df, statistics), np.nan)
     columns = {"df": np.append(np.nan, df), "deviance": np.append(fit.deviance, deviances)}
     if not fit.family.is_quasi:
         columns["aic"] = criteria(fit, estimates, k)

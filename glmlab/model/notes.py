@@ -109,7 +109,7 @@ def separation_note(fit: Fit) -> str | None:
 def is_at_edge(fit: Fit) -> bool:
     """Whether a link that allows impossible means has pressed some mean against its limit."""
     family, coefficients = fit.family, fit.estimate.coefficients
-    if family.is_always_valid or not (family.is_binomial or family.is_count):
+    if not family.has_boundary:
         return False
     floor = -np.inf if family.link == "log" else _NEAR_THE_EDGE * min(fit.totals.mean, 1)
 

@@ -7,10 +7,12 @@ from functools import partial
 import numpy as np
 
 from glmlab.design.coding import Design
+from glmlab.engines.blocked import deviance_at
+from glmlab.engines.careful import descend
 from glmlab.engines.estimate import Estimate
 from glmlab.engines.firth import solve_firth
 from glmlab.engines.negative_binomial import solve_with_theta
-from glmlab.engines.rows import Rows
+from glmlab.engines.rows import Rows, RowSource
 from glmlab.engines.solve import solve
 from glmlab.errors import ArgumentError, ConvergenceError
 from glmlab.families.family import Family
@@ -56,14 +58,30 @@ def refit(
     Without `warm` the steps are R's own, and so are the last step's weights.
     """
     rows = fit.source.map(partial(Rows.select, columns=columns, fixed=fixed))
-    start = _warm_start(fit, columns, fixed) if warm else None
-    estimate = solve(rows, fit.family, fit.options.control.patient, start)
+    control, estimate = fit.options.control, None
+    if fit.separation and fixed is not None:
+        estimate = descend(rows, fit.family, control, _shrunken_start(fit, rows, columns, fixed))
+    if not (estimate and estimate.converged):
+        start = _warm_start(fit, columns, fixed) if warm else None
+        estimate = solve(rows, fit.family, control.patient, start)
     if not estimate.converged:
         raise ConvergenceError(
             f"A model with part of {fit.formula} did not converge, so it cannot be compared. "
             "Use the family's default link, or Wald tests and intervals."
         )
     return estimate
+
+
+def _shrunken_start(
+    fit: Fit, rows: RowSource, columns: np.ndarray, fixed: np.ndarray
+) -> np.ndarray:
+    """A multiple of separated estimates keeps each row on the right side of any large offset."""
+    estimates, family = fit.estimate.coefficients, replace(fit.family, careful=True)
+    in_step = fixed @ estimates / (estimates[fixed != 0] @ estimates[fixed != 0] or 1)
+    starts = [share * estimates[columns] for share in (in_step, 1, 0.5, 0.2, 0)]
+    return min(
+        starts, key=lambda start: np.nan_to_num(deviance_at(rows, family, start), nan=np.inf)
+    )
 
 
 def _warm_start(fit: Fit, columns: np.ndarray, fixed: np.ndarray | None) -> np.ndarray | None:

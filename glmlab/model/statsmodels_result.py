@@ -28,10 +28,11 @@ def statsmodels_result(fit: Fit) -> Any:
         weights = weights / trials
     with warnings.catch_warnings(action="ignore"):
         model = GLM(y, x, fit.family.new_statsmodels(), offset, var_weights=weights)
-        wrapper = model.fit(estimate.coefficients[estimate.kept], maxiter=0, scale=fit.dispersion)
+        wrapper = model.fit(estimate.coefficients[estimate.kept], maxiter=0, scale=1.0)
     model.weights = working_weights(rows, fit.family, estimate)
     result, root = wrapper._results, estimate.root[estimate.kept]
     result.normalized_cov_params = root @ root.T
+    result.scale = model.scale = fit.dispersion
     result.converged, result.fit_history["iteration"] = fit.converged, fit.iterations
     result.use_t = fit.wald_df < np.inf
     if fit.robust:
