@@ -241,3 +241,8 @@ for formula, frame, options in [
 def test_input_past_a_limit_is_refused_under_a_memory_cap():
     run = subprocess.run([sys.executable, "-c", LIMITS_SCRIPT], capture_output=True, text=True)
     assert run.stdout.count("refused") == 13, run.stdout + run.stderr
+
+
+def test_a_stray_cell_is_found_far_down_a_long_column():
+    cells = [str(number / 8) for number in range(30_000)] + ["?"]
+    refused(r"because of '\?'", "y ~ x", {"y": 1, "x": cells})

@@ -1,12 +1,11 @@
 """Settles which levels a factor has in a model, and refuses factors that cannot be meant."""
 
-from collections import Counter
 from dataclasses import replace
 
 from glmlab import limits
 from glmlab.design.collation import sort_levels
 from glmlab.design.memory import Memory
-from glmlab.design.misread import check_text, numbers_as_text
+from glmlab.design.misread import check_text
 from glmlab.design.values import Factor
 from glmlab.errors import DataError, listing
 
@@ -21,10 +20,11 @@ def settle_levels(memory: Memory, factor: Factor, small_identifiers: bool = Fals
         return dict(zip(factor.levels, factor.counts().tolist(), strict=True))
 
     def merge(parts: list[dict[str, int]]) -> list[str]:
-        total = Counter(parts[0])
+        counts = parts[0]
         for part in parts[1:]:
-            total.update(part)
-        counts = {level: count for level, count in total.items() if count}
+            counts |= {level: counts.get(level, 0) + count for level, count in part.items()}
+        if not all(counts.values()):
+            counts = {level: count for level, count in counts.items() if count}
         _check_count(label, counts, declared, small_identifiers)
         if declared:
             return list(counts)
@@ -46,7 +46,7 @@ def _check_count(label: str, counts: dict[str, int], declared: bool, small: bool
     identifier = levels >= max(fewest, _IDENTIFIER_SHARE * rows)
     if not identifier and levels <= limits.COLUMNS:
         return
-    if not declared and (numbers_as_text(label, counts) or levels <= limits.COLUMNS):
+    if not declared:
         check_text(label, counts)
     found = f"{label} has {levels:,} levels in {rows:,} rows ({listing(counts, 3, levels)})"
     if identifier:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import islice
+from itertools import filterfalse, islice
 
 import pandas as pd
 
@@ -111,6 +111,9 @@ def numbers_as_text(label: str, counts: Mapping[str, int], needed: bool = False)
     """Why text looks like misread numbers, and the mend. `needed` says that numbers are due."""
     cells = list(islice(counts, _MOST_LEVELS_READ))
     plain = [cell for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]
+    if len(plain) == _MOST_LEVELS_READ:  # the stray cell is further down
+        strays = filterfalse(_PLAIN_NUMBER.fullmatch, counts)
+        cells += islice(strays, 20)
     others = [cell for cell in cells if not _PLAIN_NUMBER.fullmatch(cell)]
     marks = [cell for cell in others if cell.strip().casefold() in _MISSING_MARKS]
     mends = {cell: mend for cell in others if (mend := _mend_for(cell))}

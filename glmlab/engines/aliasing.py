@@ -26,6 +26,13 @@ def solve_upper(upper: np.ndarray, right: np.ndarray, transposed: bool = False) 
     return np.full(right.shape, np.nan) if singular else solution
 
 
+def solution_of(rank: Rank) -> np.ndarray:
+    """The least-squares coefficients, with zero for an aliased column."""
+    coefficients = np.zeros(len(rank.null_space))
+    coefficients[rank.kept] = solve_upper(rank.triangle[:, :-1], rank.triangle[:, -1])
+    return coefficients
+
+
 def invert_upper(upper: np.ndarray) -> np.ndarray:
     inverse, singular = linalg.lapack.dtrtri(upper) if upper.size else (upper, 0)
     return np.full(upper.shape, np.nan) if singular else inverse

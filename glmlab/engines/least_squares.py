@@ -7,7 +7,14 @@ import numpy as np
 from scipy import linalg
 
 from glmlab.engines import cross_products
-from glmlab.engines.aliasing import RANK_TOLERANCE, Rank, find_rank, solve_upper, triangle_of
+from glmlab.engines.aliasing import (
+    RANK_TOLERANCE,
+    Rank,
+    find_rank,
+    solution_of,
+    solve_upper,
+    triangle_of,
+)
 from glmlab.engines.rows import Rows, RowSource
 from glmlab.errors import DataError
 
@@ -75,10 +82,7 @@ def regress(rows: RowSource, problem: Problem) -> Rank:
 
 def least_squares(rows: RowSource, problem: Problem) -> np.ndarray:
     """The coefficients of that regression, with zero for an aliased column."""
-    kept, triangle, _ = regress(rows, problem)
-    coefficients = np.zeros(rows.x.n_columns)
-    coefficients[kept] = solve_upper(triangle[:, :-1], triangle[:, -1])
-    return coefficients
+    return solution_of(regress(rows, problem))
 
 
 def _by_qr(rows: RowSource, coefficients: np.ndarray, working: Working) -> Sweep:
