@@ -64,4 +64,4 @@ def print_row(*cells):
 
 
 def ratio(theirs, ours):
-    return None if theirs is None else f"{theirs / ours:.1f}x"
+    return None if theirs is None else f"{theirs / ours:.{1 if theirs < 10 * ours else 0}f}x"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import threadpoolctl
 from numpy.testing import assert_allclose
 from samples import A, B
 
@@ -197,3 +198,11 @@ def test_loglik_at_is_highest_at_the_estimates(formula, family):
     fit = gl.glm(formula, A, family)
     assert gl.loglik_at(fit, fit.coef.to_dict())["loglik"].sum() == pytest.approx(fit.loglik)
     assert gl.loglik_at(fit, list(fit.coef * 1.05))["loglik"].sum() < fit.loglik
+
+
+def test_a_fit_gives_blas_its_threads_back():
+    before = threadpoolctl.threadpool_info()
+    gl.glm("cnt ~ x", A, "poisson")
+    with pytest.raises(gl.GlmlabError):
+        gl.glm("cnt ~ 0 + I(x - 3)", A, "poisson", link="identity")
+    assert threadpoolctl.threadpool_info() == before

@@ -184,7 +184,7 @@ def build_frame(data: pd.DataFrame, request: Request, memory: Memory) -> ModelFr
         variable = take(as_variable(found[key]), kept)
         if not isinstance(variable, Factor) or isinstance(found[key].value, Logical):
             return variable
-        return settle_levels(memory.about(key), variable, single and not variable.declared)
+        return settle_levels(memory.about(key), variable, single)
 
     settled = for_each([_RESPONSE, *formula.predictors], settle)
     response = settled.pop(_RESPONSE)

@@ -12,7 +12,7 @@ from glmlab.errors import DataError, listing
 _IDENTIFIER_SHARE = 0.9
 
 
-def settle_levels(memory: Memory, factor: Factor, small_identifiers: bool = False) -> Factor:
+def settle_levels(memory: Memory, factor: Factor, single_trials: bool = False) -> Factor:
     """Drop the levels that no row has, and put plain text in R's order."""
     label, declared = memory.label, factor.declared
 
@@ -25,7 +25,7 @@ def settle_levels(memory: Memory, factor: Factor, small_identifiers: bool = Fals
             counts |= {level: counts.get(level, 0) + count for level, count in part.items()}
         if not all(counts.values()):
             counts = {level: count for level, count in counts.items() if count}
-        _check_count(label, counts, declared, small_identifiers)
+        _check_count(label, counts, declared, single_trials)
         if declared:
             return list(counts)
         check_text(label, counts)
@@ -34,7 +34,7 @@ def settle_levels(memory: Memory, factor: Factor, small_identifiers: bool = Fals
     return replace(factor.with_levels(memory.learn("used", measure, merge)), declared=True)
 
 
-def _check_count(label: str, counts: dict[str, int], declared: bool, small: bool) -> None:
+def _check_count(label: str, counts: dict[str, int], declared: bool, single_trials: bool) -> None:
     rows, levels = sum(counts.values()), len(counts)
     if levels == 1:
         raise DataError(
@@ -42,7 +42,7 @@ def _check_count(label: str, counts: dict[str, int], declared: bool, small: bool
             "is nothing to compare it with. Leave it out, or check subset= and missing values."
         )
     # A small table may well have a row for each level; so many rows of raw outcomes may not.
-    fewest = 5 if small else 101 if declared else 21
+    fewest = (21 if declared else 5) if single_trials else (61 if declared else 21)
     identifier = levels >= max(fewest, _IDENTIFIER_SHARE * rows)
     if not identifier and levels <= limits.COLUMNS:
         return

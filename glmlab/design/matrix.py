@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from math import ceil
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,11 @@ _BLOCK_CELLS = 500_000
 
 Product = tuple[np.ndarray, ...]
 """Columns that are multiplied together. The empty product is a column of ones."""
+
+
+def block_rows(width: int) -> int:
+    """How many rows of that many numbers to work on at once."""
+    return min(max(_BLOCK_CELLS // max(width, 1), 3 * width), BLOCK_ROWS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +84,10 @@ class ModelMatrix:
         )
 
     def slices(self, width: int = 1, size: int | None = None) -> Iterator[slice]:
-        """Blocks of `size` rows; by default, few enough to hold `width` numbers for each."""
-        fitting = max(_BLOCK_CELLS // max(width, 1), 3 * width)
-        size = min(fitting, BLOCK_ROWS) if size is None else size
+        """Blocks of at most `size` rows; by default, few enough to hold `width` numbers for each."""
+        size = size or block_rows(width)
+        if self.n_rows > size:  # an even number of equal blocks shares out well between threads
+            size = ceil(self.n_rows / (2 * ceil(self.n_rows / (2 * size))))
         return (slice(start, start + size) for start in range(0, max(self.n_rows, 1), size))
 
     def stack(self, centre: np.ndarray | None = None, spare: int = 0) -> np.ndarray:

@@ -36,6 +36,9 @@ class Attempt(NamedTuple):
 def _deviance(family: Family, block: Rows, eta: np.ndarray, mu: np.ndarray) -> float:
     if not family.is_valid(eta, mu):
         return np.inf
+    if family.name == "binomial" and block.weights is None and not family.careful:
+        # Single trials are 0 or 1, so the saturated likelihood is 1 and one logarithm will do.
+        return -2 * block.sum(family.log_likelihoods(block.y, mu, 1.0, None, 1.0))
     deviances, link = family.unit_deviance(block.y, mu), family.bounded_link
     if family.careful and (family.is_binomial or family.is_count) and not link.is_calm(eta):
         # In R a row's deviance is flat once its mean is at a bound, which can strand a search.

@@ -4,16 +4,15 @@ from itertools import combinations
 
 import numpy as np
 
-from glmlab.design.matrix import ModelMatrix
+from glmlab.design.matrix import ModelMatrix, block_rows
 
 _SAMPLE_ROWS = 1_000
 
 
-def block_rows(x: ModelMatrix) -> int:
+def rows_per_block(x: ModelMatrix) -> int:
     """Enough rows that clearing a block's tables of cells costs less than filling them."""
     largest = sorted(group.cells for group in x.groups)[-2:]
-    usual = next(x.slices(x.starts[0])).stop
-    return max(usual, largest[0] * largest[1] if len(largest) == 2 else 0)
+    return max(block_rows(x.starts[0]), largest[0] * largest[1] if len(largest) == 2 else 0)
 
 
 def choose_centre(x: ModelMatrix) -> np.ndarray:

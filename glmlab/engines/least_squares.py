@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from glmlab.design.matrix import block_rows
 from glmlab.engines import cross_products
 from glmlab.engines.aliasing import (
     RANK_TOLERANCE,
@@ -16,6 +17,7 @@ from glmlab.engines.aliasing import (
     triangle_of,
 )
 from glmlab.engines.rows import Rows, RowSource
+from glmlab.engines.threads import own_threads
 from glmlab.errors import DataError
 
 Working = Callable[[Rows, np.ndarray], tuple[np.ndarray, np.ndarray, float]]
@@ -39,6 +41,7 @@ class Sweep(NamedTuple):
     """[R, Q'z], where R'R = X'WX. None if the deviance or a weight is not finite."""
 
 
+@own_threads()
 def sweep(rows: RowSource, coefficients: np.ndarray, working: Working) -> Sweep:
     """By Cholesky on centred, scaled cross products, or by QR where that would lose digits."""
     x = rows.x
@@ -54,7 +57,7 @@ def sweep(rows: RowSource, coefficients: np.ndarray, working: Working) -> Sweep:
         weights, z, deviance = working(block, block.shifted(block.x.combine(stacked, raw)))
         return deviance, cross_products.block_products(block.x, stacked, weights, z)
 
-    deviance, pieces = rows.total(products, block_rows=cross_products.block_rows(x))
+    deviance, pieces = rows.total(products, block_rows=cross_products.rows_per_block(x))
     if not np.isfinite(deviance) or not np.isfinite(pieces[0]).all():
         return Sweep(deviance, None)
     gram, right = cross_products.assemble(x, pieces)
@@ -97,7 +100,7 @@ def _by_qr(rows: RowSource, coefficients: np.ndarray, working: Working) -> Sweep
         return deviance, triangle_of(weighted.T)
 
     width = rows.x.n_columns
-    deviance, found = rows.total(factor, merge, next(rows.x.slices(width)).stop)
+    deviance, found = rows.total(factor, merge, block_rows(width))
     if not np.isfinite(deviance) or not np.isfinite(found).all():
         return Sweep(deviance, None)
     triangle = np.zeros((width, width + 1))

@@ -7,6 +7,7 @@ from glmlab.engines.careful import descend, safe_starts
 from glmlab.engines.estimate import Control, Estimate
 from glmlab.engines.rows import Rows, RowSource
 from glmlab.engines.statsmodels_glm import fit_with_statsmodels
+from glmlab.engines.threads import own_threads
 from glmlab.errors import ConvergenceError
 from glmlab.families.family import Family
 
@@ -17,6 +18,7 @@ _BLOCKED_FROM_ROWS = 20_000
 _BLOCKED_FROM_CELLS = 200_000
 
 
+@own_threads()
 def solve(
     rows: RowSource,
     family: Family,
