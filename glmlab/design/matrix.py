@@ -84,7 +84,7 @@ class ModelMatrix:
         )
 
     def slices(self, width: int = 1, size: int | None = None) -> Iterator[slice]:
-        """Blocks of at most `size` rows; by default, few enough to hold `width` numbers for each."""
+        """Blocks of at most `size` rows; by default, as many as suit rows of that `width`."""
         size = size or block_rows(width)
         if self.n_rows > size:  # an even number of equal blocks shares out well between threads
             size = ceil(self.n_rows / (2 * ceil(self.n_rows / (2 * size))))
