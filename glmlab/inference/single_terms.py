@@ -136,7 +136,8 @@ def _table(
     else:
         scores = np.array([change.score for change in changes]) / fit.dispersion
         falls = rises_in_misfit(fit, estimates) * (-1 if adding else 1)
-        statistics = np.maximum(scores if test == "rao" else falls, 0)
+        # A term with no degrees of freedom leaves the model as it is, whatever rounding says.
+        statistics = np.where(df > 0, np.maximum(scores if test == "rao" else falls, 0), 0)
         p_values = np.where(df > 0, special.chdtrc(df, statistics), np.nan)
     columns = {"df": np.append(np.nan, df), "deviance": np.append(fit.deviance, deviances)}
     if not fit.family.is_quasi:
