@@ -181,8 +181,9 @@ def build_frame(data: pd.DataFrame, request: Request, memory: Memory) -> ModelFr
     def settle(key: str) -> Response | Variable:
         if key == _RESPONSE:
             return read_response(memory.about(deparse(left.node)), outcome, index, request.binomial)
-        variable = take(as_variable(found[key]), kept)
-        if not isinstance(variable, Factor) or isinstance(found[key].value, Logical):
+        part = found.pop(key)  # so that only one column is held twice
+        variable = take(as_variable(part), kept)
+        if not isinstance(variable, Factor) or isinstance(part.value, Logical):
             return variable
         return settle_levels(memory.about(key), variable, single)
 

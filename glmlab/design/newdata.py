@@ -63,9 +63,11 @@ def read_new_rows(data: pd.DataFrame, design: Design, request: Request, memory: 
         check_defined(part, data.index, missing)
     complete = None if missing is None else ~missing
     variables = {
-        label: take(_as_fitted(label, part, design.shapes[label], data.index), complete)
+        label: _as_fitted(label, part, design.shapes[label], data.index)
         for label, part in found.items()
     }
+    if complete is not None:
+        variables = {label: take(variable, complete) for label, variable in variables.items()}
     count = len(data) if complete is None else int(complete.sum())
     x = design.matrix(variables, count)
     return NewRows(data.index, complete, x, total_offset(offsets, complete))
