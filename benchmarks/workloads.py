@@ -87,7 +87,7 @@ WORKLOADS = [
     replace(MIXED, name="Poisson, 5M rows, 5 factors of 20, 3 numeric", rows=5 * 10**6),
     replace(MIXED, name="Poisson, 500k rows, 5 factors of 100, 3 numeric", factors=(100,) * 5),
     replace(MIXED, name="Poisson, 500k rows, 5 text factors of 20, 3 numeric", text=True),
-    replace(MIXED, name="Poisson, 500k rows, as above with weights and offset", weighted=True),
+    replace(MIXED, name="Poisson, 500k rows, 5 factors of 20, weights, offset", weighted=True),
     replace(CELLS, name="Poisson, 1M rows, 5 small text factors", text=True),
     Workload(
         "logistic, 500k rows, interactions", "binomial", 500_000, 4, (8, 6, 4), interactions=True
