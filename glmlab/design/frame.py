@@ -171,16 +171,15 @@ def build_frame(data: pd.DataFrame, request: Request, memory: Memory) -> ModelFr
     if not len(index) and not memory.partitioned:
         raise no_rows_error(omitted)
 
-    left = found[_RESPONSE]
-    is_logical = isinstance(left.value, Logical)
-    outcome = take(as_numbers(left, "A response") if is_logical else as_variable(left), kept)
+    outcome, is_logical = _outcome(found.pop(_RESPONSE), kept)
     weights = _weights(found.get("weights="), kept, index)
     # Single yes-or-no outcomes say nothing about a level that has one row.
     single = request.binomial and weights is None and not isinstance(outcome, Basis)
 
     def settle(key: str) -> Response | Variable:
         if key == _RESPONSE:
-            return read_response(memory.about(deparse(left.node)), outcome, index, request.binomial)
+            about = memory.about(deparse(formula.response))
+            return read_response(about, outcome, index, request.binomial)
         part = found.pop(key)  # so that only one column is held twice
         variable = take(as_variable(part), kept)
         if not isinstance(variable, Factor) or isinstance(part.value, Logical):
@@ -199,6 +198,13 @@ def build_frame(data: pd.DataFrame, request: Request, memory: Memory) -> ModelFr
     return ModelFrame(
         index, kept, response, variables, weights, total_offset(offsets, kept), omitted
     )
+
+
+def _outcome(left: Evaluated, kept: np.ndarray | None) -> tuple[Variable, bool]:
+    """The response's kept rows, and whether it was written as true or false."""
+    is_logical = isinstance(left.value, Logical)
+    whole = as_numbers(left, "A response") if is_logical else as_variable(left)
+    return take(whole, kept), is_logical
 
 
 def no_rows_error(omitted: Omitted) -> DataError:
