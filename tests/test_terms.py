@@ -104,3 +104,14 @@ def test_a_model_with_no_terms_has_only_its_own_row():
 def test_bad_input_is_named(call, message):
     with pytest.raises(gl.GlmlabError, match=message):
         call()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "gamma", "poisson"])
+def test_a_term_with_no_degrees_of_freedom_gains_exactly_nothing(family):
+    fit = gl.glm("bwt ~ lwt + I(lwt / 3) + smoke + age", BIRTHS, family)
+    (copy,) = (term for term in gl.anova(fit).index if term.startswith("I("))
+    assert gl.anova(fit).loc[copy, "deviance"] == 0
+    assert gl.anova(fit, type=2, test="chisq").loc[copy, "deviance"] == 0
+    assert gl.drop1(fit, test="chisq").loc[copy, "statistic"] == 0
+    assert gl.add1(fit, ["I(age / 7)"], test="chisq")["statistic"].iloc[1] == 0
+    assert gl.step(fit).path.loc[f"- {copy}", "deviance"] == 0

@@ -10,6 +10,7 @@ from glmlab.errors import ArgumentError
 from glmlab.inference.deviance_tests import (
     HEADERS,
     choose_test,
+    gain,
     p_value_header,
     rao_between,
     rao_within,
@@ -105,7 +106,7 @@ def _sequential(fit: Fit, test: str) -> Table:
     ]
     columns = {
         "df": -_falls(ranks),
-        "deviance": np.maximum(_falls(deviances), 0),
+        "deviance": gain(_falls(deviances), _falls(ranks)),
         "df_residual": fit.nobs - ranks,
         "residual_deviance": deviances,
     }

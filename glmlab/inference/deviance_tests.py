@@ -30,6 +30,11 @@ def theta_notes(fit: Fit) -> list[str]:
     return [_HELD] if fit.family.estimates_theta else []
 
 
+def gain(change: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """What a larger model gains, less rounding: never below zero, and nothing at zero df."""
+    return np.where(df == 0, 0, np.maximum(change, 0))
+
+
 def p_value_header(test: str) -> str:
     return "Pr(>F)" if test == "f" else "Pr(>Chi)"
 

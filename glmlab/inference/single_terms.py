@@ -13,6 +13,7 @@ from glmlab.formula.terms import Term, term_label
 from glmlab.inference.deviance_tests import (
     HEADERS,
     choose_test,
+    gain,
     p_value_header,
     rao_between,
     rao_within,
@@ -136,8 +137,7 @@ def _table(
     else:
         scores = np.array([change.score for change in changes]) / fit.dispersion
         falls = rises_in_misfit(fit, estimates) * (-1 if adding else 1)
-        # A term with no degrees of freedom leaves the model as it is, whatever rounding says.
-        statistics = np.where(df > 0, np.maximum(scores if test == "rao" else falls, 0), 0)
+        statistics = gain(scores if test == "rao" else falls, df)
         p_values = np.where(df > 0, special.chdtrc(df, statistics), np.nan)
     columns = {"df": np.append(np.nan, df), "deviance": np.append(fit.deviance, deviances)}
     if not fit.family.is_quasi:

@@ -12,7 +12,7 @@ from glmlab.engines.estimate import Estimate
 from glmlab.errors import ArgumentError, choose, listing, warn
 from glmlab.formula.nodes import names_in
 from glmlab.formula.terms import Formula, Term, term_label
-from glmlab.inference.deviance_tests import HEADERS
+from glmlab.inference.deviance_tests import HEADERS, gain
 from glmlab.inference.neighbours import (
     check_penalty,
     criteria,
@@ -228,7 +228,7 @@ def _settled(fit: Fit) -> Fit:
 
 def _path(first: Fit, final: Fit, stops: list[_Stop], k: float) -> Table:
     labels, df_residual, deviances, aics = zip(*stops, strict=True)
-    notes = criterion_notes(final, k)
+    df, notes = np.diff(df_residual), criterion_notes(final, k)
     if _ends_higher(stops):
         notes.append(
             f"The last step ({labels[-1]}) promised a lower AIC, but raised it once the model was "
@@ -239,8 +239,8 @@ def _path(first: Fit, final: Fit, stops: list[_Stop], k: float) -> Table:
     notes.append("The final model's p-values and intervals ignore the search, so they flatter it.")
     return Table(
         {
-            "df": np.append(np.nan, np.diff(df_residual)),
-            "deviance": np.append(np.nan, np.abs(np.diff(deviances))),
+            "df": np.append(np.nan, df),
+            "deviance": np.append(np.nan, gain(np.abs(np.diff(deviances)), df)),
             "df_residual": df_residual,
             "residual_deviance": deviances,
             "aic": aics,

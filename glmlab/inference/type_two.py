@@ -10,7 +10,7 @@ from glmlab.display import Table, progress
 from glmlab.engines.estimate import Estimate
 from glmlab.errors import ArgumentError
 from glmlab.formula.terms import Term
-from glmlab.inference.deviance_tests import rao_within, statistics_and_p_values, theta_notes
+from glmlab.inference.deviance_tests import gain, rao_within, statistics_and_p_values, theta_notes
 from glmlab.inference.scope import containing
 from glmlab.model.fit import Fit
 from glmlab.model.refit import refit
@@ -60,8 +60,9 @@ def _changes(fit: Fit, with_scores: bool) -> tuple[np.ndarray, ...]:
         small, large = leaving_out(term, *above), leaving_out(*above)
         sets = columns_without(fit, [term, *above]), columns_without(fit, above)
         score = rao_within(fit, small, *sets) if with_scores else np.nan
-        found.append((large.rank - small.rank, max(small.deviance - large.deviance, 0.0), score))
-    return tuple(map(np.array, zip(*found, strict=True)))
+        found.append((large.rank - small.rank, small.deviance - large.deviance, score))
+    df, change, scores = map(np.array, zip(*found, strict=True))
+    return df, gain(change, df), scores
 
 
 @np.errstate(all="ignore")
