@@ -149,3 +149,15 @@ def test_a_log_binomial_fit_reaches_the_constrained_maximum(seed):
     mu = fit.fitted.to_numpy()
     score = x.T @ np.where(y, 1, -mu / (1 - mu * (1 - y)))
     assert mu.max() <= 1 and optimize.nnls(x[mu > 0.9999].T, score)[1] < 0.02
+
+
+@pytest.mark.filterwarnings("ignore::glmlab.GlmlabWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_maximum_on_the_boundary_hides_no_aliased_column(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"g": list("aabbcc") * 6, "h": ["no", "yes"] * 18, "n": 5})
+    data["x"] = rng.normal(size=36)
+    data["y"] = rng.binomial(5, gl.inv_logit(2 * data["x"] - 3 * (data["g"] == "c")))
+    fit = gl.glm("cbind(y, n - y) ~ x + g:h", data, "binomial", link="log")
+    assert list(fit.coef.index[fit.coef.isna()]) == ["gc:hyes"]
+    assert fit.aic == pytest.approx(fit.update(". ~ x + g * h").aic)

@@ -94,10 +94,25 @@ def open_fit(rows: RowSource, family: Family, start: np.ndarray | None) -> Openi
     if triangle is None:
         return None
     rank = find_rank(triangle)
-    if len(rank.kept) < len(at):
-        rows = rows.map(partial(Rows.select, columns=rank.kept))
-        at = (at - rank.null_space @ np.delete(at, rank.kept))[rank.kept]
+    rows, at = _without_aliased(rows, at, rank)
     return Opening(rows, rank, None if start is None else at, deviance)
+
+
+def reopen_fit(rows: RowSource, family: Family, start: np.ndarray, rank: Rank) -> Opening | None:
+    """As `open_fit`, where the aliased columns are already known."""
+    rows, at = _without_aliased(rows, start, rank)
+    deviance, triangle = sweep(rows, at, partial(scoring, family))
+    if triangle is None:
+        return None
+    return Opening(rows, rank._replace(triangle=triangle), at, deviance)
+
+
+def _without_aliased(rows: RowSource, at: np.ndarray, rank: Rank) -> tuple[RowSource, np.ndarray]:
+    """The kept columns, and coefficients for them that give the same linear predictor."""
+    if len(rank.kept) == len(at):
+        return rows, at
+    kept = (at - rank.null_space @ np.delete(at, rank.kept))[rank.kept]
+    return rows.map(partial(Rows.select, columns=rank.kept)), kept
 
 
 def iterate(opening: Opening, family: Family, control: Control, descend: bool) -> Attempt | None:

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from glmlab.engines.blocked import iterate, open_fit
+from glmlab.engines.aliasing import Rank
+from glmlab.engines.blocked import iterate, reopen_fit
 from glmlab.engines.estimate import Control, Estimate
-from glmlab.engines.least_squares import least_squares
+from glmlab.engines.least_squares import least_squares, regress
 from glmlab.engines.rows import Rows, RowSource
 from glmlab.families.family import Family
 
@@ -22,16 +23,17 @@ def descend(
 ) -> Estimate | None:
     """None if the start is not valid."""
     control = replace(control, max_iter=control.max_iter * _STEPS_PER_STEP)
-    if family.has_boundary:
-        return _along_the_boundary(rows, family, control, start)
-    return _downhill(rows, family, control, start)
+    # Working weights here can be so uneven that their rounding would hide an aliased column.
+    rank = regress(rows, lambda block, _: (block.mass, 0.0))
+    search = _along_the_boundary if family.has_boundary else _downhill
+    return search(rows, family, control, start, rank)
 
 
 def _downhill(
-    rows: RowSource, family: Family, control: Control, start: np.ndarray
+    rows: RowSource, family: Family, control: Control, start: np.ndarray, rank: Rank
 ) -> Estimate | None:
     family = replace(family, careful=True)
-    opening = open_fit(rows, family, start)
+    opening = reopen_fit(rows, family, start, rank)
     attempt = iterate(opening, family, control, descend=True) if opening else None
     return attempt.estimate if attempt else None
 
@@ -41,7 +43,7 @@ def _nudged(rows: Rows, share: float) -> Rows:
 
 
 def _along_the_boundary(
-    rows: RowSource, family: Family, control: Control, start: np.ndarray
+    rows: RowSource, family: Family, control: Control, start: np.ndarray, rank: Rank
 ) -> Estimate | None:
     """Halved steps jam against a boundary before they have slid along it to the maximum.
 
@@ -49,11 +51,11 @@ def _along_the_boundary(
     """
     steps = 0
     for share in _BARRIERS:
-        found = _downhill(rows.map(partial(_nudged, share=share)), family, control, start)
+        found = _downhill(rows.map(partial(_nudged, share=share)), family, control, start, rank)
         if found is None:
             return None
         start, steps, converged = found.coefficients, steps + found.iterations, found.converged
-    if (opening := open_fit(rows, family, start)) is None:
+    if (opening := reopen_fit(rows, family, start, rank)) is None:
         return None
     rank, at = opening.rank, np.asarray(opening.start)
     estimate = Estimate.of(rank, at, at, rank.triangle[:, :-1], opening.deviance, steps, converged)

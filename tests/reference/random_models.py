@@ -127,6 +127,8 @@ def verdict(case, data, r, engine):
         if "did not converge" in str(error) and not r["converged"]:
             return "neither converges: R warns, glmlab stops"
         return f"{UNEXPLAINED}: {error}"
+    if fit.estimate.rank != np.linalg.matrix_rank(fit.source.x.dense()):
+        return f"{UNEXPLAINED}: rank {fit.estimate.rank}"
     if (fit.separation.rows if fit.separation else 0) != separated_rows(fit):
         return f"{UNEXPLAINED}: separation {fit.separation}"
     if "error" in r:
