@@ -161,3 +161,39 @@ def test_a_maximum_on_the_boundary_hides_no_aliased_column(seed):
     fit = gl.glm("cbind(y, n - y) ~ x + g:h", data, "binomial", link="log")
     assert list(fit.coef.index[fit.coef.isna()]) == ["gc:hyes"]
     assert fit.aic == pytest.approx(fit.update(". ~ x + g * h").aic)
+
+
+@pytest.mark.parametrize("link", ["log", "inverse"])
+def test_a_gaussian_mean_that_the_link_cannot_reach_is_reported(link):
+    data = pd.DataFrame({"g": list("aaabbb"), "y": [2, 3, 4, -1, 1, 0]})
+    with pytest.warns(gl.GlmlabWarning, match="heading for zero"):
+        fit = gl.glm("y ~ g", data, "gaussian", link=link, start=[0.5, 0.1], max_iter=100)
+    assert "boundary" in gl.check(fit).index
+
+
+def test_a_gaussian_decay_to_tiny_means_is_not_reported():
+    x = np.arange(30.0)
+    y = 100 * np.exp(-x + np.random.default_rng(0).normal(0, 0.05, 30))
+    assert "heading" not in summary_text(gl.glm("y ~ x", {"x": x, "y": y}, "gaussian", link="log"))
+
+
+def test_separation_is_found_when_the_last_step_is_mostly_rounding():
+    z = [405, 389, 157, 308, 258, 331, 412, 400, 276, 223, 299, 436, 410]
+    z += [273, 102, 337, 100, 483, 143, 441, 307, 322, 496, 167, 250, 234]
+    z += [237, 199, 369, 202, 238, 188, 128, 199, 308, 314, 467, 429, 404]
+    data = {
+        "g": list("abaababbcaabdaccacadabbbbbbaaabbacaabaa"),
+        "y": list(map(int, "010100001011100001001001001101100000100")),
+        "z": np.array(z) / 100,
+    }
+    with pytest.warns(gl.GlmlabWarning, match="separation.* 2 rows"):
+        gl.glm("y ~ g/z + poly(z, 2)", data, "binomial", link="cauchit", subset="z < 4.5")
+
+
+def test_dropping_a_copy_costs_no_df_when_a_mean_is_zero():
+    h = list("ynynnynnyyynyyny")
+    data = {"g": list("aaccdaaabbaaaabb"), "h": h, "copy": h}
+    data["y"] = [2, 0, 1, 0, 2, 0, 0, 0, 0, 1, 1, 1, 0, 0, 0, 1]
+    with pytest.warns(gl.GlmlabWarning, match="boundary"):
+        fit = gl.glm("y ~ copy + g:h", data, "poisson", link="identity")
+    assert gl.drop1(fit).loc["copy", "df"] == 0

@@ -97,7 +97,7 @@ def _separation(case: _Case) -> Finding:
 def _boundary(case: _Case) -> Finding:
     if not is_at_edge(case.fit):
         raise NotApplicableError("No fitted mean is at a limit.")
-    mean = case.fit.fitted.to_numpy()
+    mean = case.fit.fitted.abs().to_numpy()
     value = (
         mean.max() if case.fit.family.is_binomial and mean.max() > 1 - mean.min() else mean.min()
     )

@@ -7,6 +7,9 @@ import numpy as np
 
 from glmlab.engines.aliasing import Rank, invert_upper
 
+# Where other columns inflate a variance this much, rounding starts to steer a step.
+_MOST_INFLATION = 1e12
+
 
 @dataclass(frozen=True)
 class Control:
@@ -87,3 +90,10 @@ class Estimate:
         root = np.zeros((len(self.coefficients), self.rank))
         root[self.kept] = invert_upper(self.upper)
         return root
+
+    @property
+    def is_fragile(self) -> bool:
+        """Whether the last step and its weights are no guide: halved, or nearly singular."""
+        variances = np.einsum("ij,ij->i", self.root, self.root)[self.kept]
+        inflation = variances * np.einsum("ij,ij->j", self.upper, self.upper)
+        return self.halved or not (inflation < _MOST_INFLATION).all()

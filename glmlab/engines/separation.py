@@ -61,7 +61,7 @@ def _is_suspect(rows: RowSource, family: Family, estimate: Estimate) -> bool:
     """If the last step covered less than each row's working residual, the residuals that it left
     keep their signs and are orthogonal to X, which proves that there is no separation."""
     previous = estimate.previous
-    if previous is None or estimate.halved or not estimate.converged:
+    if previous is None or estimate.is_fragile or not estimate.converged:
         return True
     step = estimate.coefficients - previous
 

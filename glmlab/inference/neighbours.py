@@ -57,7 +57,7 @@ def with_term(wide: Fit, fit: Fit, term: Term) -> Fit:
     """`fit` and one more term, at the same theta. `wide` holds the variables."""
     held = replace(wide, family=replace(fit.family, estimates_theta=False))
     terms = [*fit.design.formula.terms, term]
-    if fit.separation or fit.estimate.halved:
+    if fit.separation or fit.estimate.is_fragile:
         return refit_terms(held, terms)
     start = start_for(wide, terms, fit.design, np.arange(len(fit.design.names)), fit.estimate)
     return refit_terms(held, terms, start)

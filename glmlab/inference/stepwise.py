@@ -168,7 +168,7 @@ def _search(
             if move is None:
                 break
             start = start_for(wide, move.terms, move.design, move.columns, move.estimate)
-            is_calm = not (fit.separation or move.estimate.halved)
+            is_calm = not (fit.separation or move.estimate.is_fragile)
             fit = refit_terms(wide, move.terms, start if is_calm else None)
             stops.append(_Stop(move.label, fit.df_residual, fit.deviance, criterion(fit, k)))
             if _ends_higher(stops) or (key := frozenset(map(frozenset, move.terms))) in seen:

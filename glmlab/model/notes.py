@@ -13,6 +13,7 @@ SEPARATION_MARK = "!"
 _CLEAR_DISPERSION = 1.5
 _CLEAR_P_VALUE = 0.01
 _NEAR_THE_EDGE = 1e-5
+_SINKING = 0.75
 
 
 def announce(fit: Fit) -> Fit:
@@ -107,8 +108,10 @@ def separation_note(fit: Fit) -> str | None:
 
 
 def is_at_edge(fit: Fit) -> bool:
-    """Whether a link that allows impossible means has pressed some mean against its limit."""
+    """Whether some mean is pressed against a limit of the family, or of a Gaussian model's link."""
     family, coefficients = fit.family, fit.estimate.coefficients
+    if family.name == "gaussian":
+        return family.link in ("log", "inverse") and _is_sinking(fit)
     if not family.has_boundary:
         return False
     floor = -np.inf if family.link == "log" else _NEAR_THE_EDGE * min(fit.totals.mean, 1)
@@ -120,9 +123,28 @@ def is_at_edge(fit: Fit) -> bool:
     return fit.source.total(touches, max)
 
 
+def _is_sinking(fit: Fit) -> bool:
+    """A mean on its way to zero still shrinks at every step once the deviance has settled."""
+    family, now, before = fit.family, fit.estimate.coefficients, fit.estimate.previous
+    if before is None:
+        return False
+
+    def shrank(block: Rows) -> bool:
+        new, old = (np.abs(family.mean(block.eta(at))) for at in (now, before))
+        return bool((new < _SINKING * old).any())
+
+    return fit.source.total(shrank, max)
+
+
 def _edge_note(fit: Fit) -> str | None:
     if not is_at_edge(fit):
         return None
+    if fit.family.name == "gaussian":
+        return (
+            f"Some fitted values are heading for zero, which the {fit.family.link} link never "
+            "reaches, so some estimates only mark where the search stopped. They, their standard "
+            "errors and their p-values cannot be trusted. Use the family's default link."
+        )
     return (
         f"Some fitted values are at the boundary of what the {fit.family.name} family allows, "
         f"which the {fit.family.link} link does not keep away from. The standard errors and "

@@ -86,7 +86,7 @@ def _shrunken_start(
 
 def _warm_start(fit: Fit, columns: np.ndarray, fixed: np.ndarray | None) -> np.ndarray | None:
     """Where the quadratic approximation to the likelihood puts the answer."""
-    if fit.separation or fit.estimate.halved:
+    if fit.separation or fit.estimate.is_fragile:
         return None
     estimate = fit.estimate
     held = np.setdiff1d(estimate.kept, columns, assume_unique=True)
