@@ -197,3 +197,16 @@ def test_dropping_a_copy_costs_no_df_when_a_mean_is_zero():
     with pytest.warns(gl.GlmlabWarning, match="boundary"):
         fit = gl.glm("y ~ copy + g:h", data, "poisson", link="identity")
     assert gl.drop1(fit).loc["copy", "df"] == 0
+
+
+def test_steps_that_jam_against_a_boundary_go_on_to_the_maximum():
+    data = {
+        "g": list("baacaabcdabacbaacbbbaaaadd"),
+        "h": list("nnynyyyyyyyyynnynnynyynynn"),
+        "high": list("nnyyyynnynnynyynnyynynynyn"),
+        "y": list(map(int, "00001110111100100111000020")),
+    }
+    with pytest.warns(gl.GlmlabWarning, match="boundary"):
+        fit = gl.glm("y ~ g * h + high", data, "poisson", link="sqrt")
+    # R stops at 13.518, which the model without the interaction beats.
+    assert fit.deviance < gl.drop1(fit).loc["g:h", "deviance"] < 13.5

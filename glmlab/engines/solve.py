@@ -16,6 +16,8 @@ ENGINES = ("auto", "statsmodels", "blocked")
 # Where statsmodels starts to keep a user waiting; docs/performance.md has the measurements.
 _BLOCKED_FROM_ROWS = 20_000
 _BLOCKED_FROM_CELLS = 200_000
+# A deviance this far above its least moves the estimates by about 3% of a standard error.
+_WORTH_LEAVING_R = 1e-3
 
 
 @own_threads()
@@ -35,15 +37,29 @@ def solve(
             return estimate
         first = iterate(opening, family, control, descend=False)
         if first and _is_sound(first, family, control):
-            return first.estimate
-    for safe in safe_starts(rows, family, start):
-        if estimate := descend(rows, family, control, safe):
-            return estimate
+            return _unjammed(first.estimate, rows, family, control)
+    if estimate := _search(rows, family, control, start):
+        return estimate
     raise ConvergenceError(
         f"No coefficients were found that keep every fitted mean of the {family.name} family "
         f"valid under the {family.link} link. Use the family's default link, rescale very large "
         "values, or give start= with one value for each coefficient."
     )
+
+
+def _search(
+    rows: RowSource, family: Family, control: Control, start: np.ndarray | None
+) -> Estimate | None:
+    found = (descend(rows, family, control, safe) for safe in safe_starts(rows, family, start))
+    return next(filter(None, found), None)
+
+
+def _unjammed(estimate: Estimate, rows: RowSource, family: Family, control: Control) -> Estimate:
+    """R's halved steps can shrink to nothing against a boundary, well short of the maximum."""
+    if not (estimate.halved and family.has_boundary):
+        return estimate
+    best = _search(rows, family, control, None)
+    return best if best and best.deviance < estimate.deviance - _WORTH_LEAVING_R else estimate
 
 
 def _is_small(rows: RowSource) -> bool:
