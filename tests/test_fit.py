@@ -62,6 +62,14 @@ def test_scalars_are_plain_python():
     assert fit.converged is True
 
 
+def test_a_large_intercept_costs_the_negative_binomial_no_precision():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 20, 40)
+    data = {"x": x, "year": x + 2000, "y": rng.poisson(np.exp(x / 8) * rng.gamma(0.7, 1, 40))}
+    near, far = (gl.glm(f"y ~ {name}", data, "negative_binomial") for name in ("x", "year"))
+    assert_allclose(far.fitted, near.fitted, 1e-9)
+
+
 def test_values_for_each_row_keep_the_index():
     data = A.set_axis(list("uvwxyz")).assign(x=[1, np.nan, 3, 4, 5, 6])
     fit = gl.glm("cnt ~ x", data, "poisson")

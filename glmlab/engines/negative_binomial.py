@@ -16,6 +16,7 @@ from glmlab.families.family import Family
 _LONGEST_STEP = 1.5
 _MOST_STEPS = 60
 _SETTLED = 1e-7
+_FAR_BELOW_ZERO = 15
 
 
 class Theta(NamedTuple):
@@ -37,11 +38,15 @@ def solve_with_theta(
         if theta.value == largest:
             return poisson, theta
         # Theta has moved, so a start that has run off towards infinity would only run further.
-        warm = estimate.coefficients if np.abs(estimate.coefficients).max(initial=0) < 15 else start
+        warm = start if _has_run_off(rows, estimate.coefficients) else estimate.coefficients
         estimate = solve(rows, family.with_theta(theta.value), control, warm, engine)
         if turn and abs(np.log(theta.value / before)) < _SETTLED * max(1, theta.std_error / before):
             return estimate, theta
     return replace(estimate, converged=False), theta
+
+
+def _has_run_off(rows: RowSource, coefficients: np.ndarray) -> bool:
+    return rows.total(lambda block: -float(block.eta(coefficients).min()), max) > _FAR_BELOW_ZERO
 
 
 def _best_theta(
